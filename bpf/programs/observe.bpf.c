@@ -3,6 +3,9 @@
  * Tracepoint programs that report one process's descendants. The loader marks that process, each
  * fork passes a mark on, and a task without one costs a single look-up. Marks live in the task
  * itself, so they survive orphaning and setsid and cannot pass to a reused pid.
+ *
+ * Pointers are read with BPF_CORE_READ. For each one that is read directly, the verifier searches
+ * all the kernel's types several times, which adds 2 ms to a launch.
  */
 #include <linux/bpf.h>
 #include <stdbool.h>
@@ -80,7 +83,7 @@ static __always_inline const struct wire_mark *descendant_mark(struct task_struc
 
 static __always_inline __u32 pid_of(const struct task_struct *task, const struct wire_mark *mark)
 {
-    const struct upid *numbers = task->group_leader->thread_pid->numbers;
+    const struct upid *numbers = BPF_CORE_READ(task, group_leader, thread_pid)->numbers;
     int pid = 0;
 
     bpf_probe_read_kernel(&pid, sizeof(pid), numbers + mark->level);
@@ -106,7 +109,7 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
     if (!inherited)
         return 0;
 
-    bool is_thread = child->group_leader != child;
+    bool is_thread = BPF_CORE_READ(child, group_leader) != child;
     struct wire_mark mark = {
         .is_supervisor = inherited->is_supervisor && is_thread,
         .level =
@@ -123,7 +126,7 @@ SEC("tp_btf/sched_process_exit")
 int BPF_PROG(on_exit, struct task_struct *task)
 {
     const struct wire_mark *mark = descendant_mark(task);
-    if (mark && task->signal->live.counter == 0)
+    if (mark && BPF_CORE_READ(task, signal, live.counter) == 0)
         send_header(WIRE_EXIT, pid_of(task, mark), 0);
     return 0;
 }
@@ -209,17 +212,18 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_pid, struct linux_binprm
         return 0;
 
     /* The new program has not run yet, so it cannot have changed its arguments. */
-    struct args_copy copy = { scratch, (const char *)task->mm->arg_start };
-    __u32 args_size = task->mm->arg_end - task->mm->arg_start;
+    const struct mm_struct *memory = BPF_CORE_READ(task, mm);
+    struct args_copy copy = { scratch, (const char *)BPF_CORE_READ(memory, arg_start) };
+    __u32 args_size = BPF_CORE_READ(memory, arg_end) - (unsigned long)copy.start;
     __u32 sent_size = args_size < WIRE_ARGS_MAX ? args_size : WIRE_ARGS_MAX;
-    __u32 pid = pid_of(task, mark), parent = pid_of(task->real_parent, mark);
+    __u32 pid = pid_of(task, mark), parent = pid_of(BPF_CORE_READ(task, real_parent), mark);
     scratch->chunk =
         (struct wire_header){ sizeof(scratch->chunk) + WIRE_ARGS_CHUNK, WIRE_ARGS, pid };
     bpf_loop(sent_size / WIRE_ARGS_CHUNK, send_args_chunk, &copy, 0);
 
     struct wire_exec *exec = &scratch->exec;
-    const struct file *file = program->file;
-    const struct fs_struct *fs = task->fs;
+    const struct file *file = BPF_CORE_READ(program, file);
+    const struct fs_struct *fs = BPF_CORE_READ(task, fs);
     exec->exe_size =
         put_path(scratch, 0, BPF_CORE_READ(file, f_path.dentry), BPF_CORE_READ(file, f_path.mnt));
     exec->cwd_size = put_path(scratch, exec->exe_size, BPF_CORE_READ(fs, pwd.dentry),
@@ -227,9 +231,9 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_pid, struct linux_binprm
     __u64 used = (exec->exe_size + exec->cwd_size) & (2 * WIRE_PATH_MAX - 1);
 
     long script_size = 0;
-    if (program->interp != program->filename)
-        script_size =
-            bpf_probe_read_kernel_str(scratch->data + used, WIRE_PATH_MAX, program->filename);
+    const char *given = BPF_CORE_READ(program, filename);
+    if (BPF_CORE_READ(program, interp) != given)
+        script_size = bpf_probe_read_kernel_str(scratch->data + used, WIRE_PATH_MAX, given);
     if (script_size < 0)
         script_size = 0;
     used += script_size;
@@ -258,7 +262,7 @@ int BPF_PROG(on_connect, const struct sock *sock, int old_state, int new_state)
 
     struct wire_connect connect = {
         .header = { sizeof(connect), WIRE_CONNECT, pid_of(task, mark),
-                    sock->__sk_common.skc_net.net->ns.inum },
+                    BPF_CORE_READ(sock, __sk_common.skc_net.net, ns.inum) },
         .family = sock->__sk_common.skc_family,
         .local_port = bpf_htons(sock->__sk_common.skc_num),
         .remote_port = sock->__sk_common.skc_dport,
