@@ -17,8 +17,8 @@ static struct map_entry *entry_of(const void *value)
     return (struct map_entry *)((const char *)value - offsetof(struct map_entry, value));
 }
 
-/* SipHash, keyed by the 16 random bytes that the kernel gives every program: no system call. */
-static uint64_t hash_of(const void *key, size_t size)
+/* Its secret is the 16 random bytes that the kernel gives every program: no system call. */
+uint64_t map_hash(const void *key, size_t size)
 {
     uint64_t hash;
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): that is how the kernel passes it. */
@@ -41,7 +41,7 @@ static void *find(const struct map *map, uint64_t hash, const void *key, size_t 
 
 void *map_find(const struct map *map, const void *key, size_t key_size)
 {
-    return find(map, hash_of(key, key_size), key, key_size);
+    return find(map, map_hash(key, key_size), key, key_size);
 }
 
 static void put_in_bucket(struct map *map, struct map_entry *entry)
@@ -62,7 +62,7 @@ static void grow(struct map *map)
 
 void *map_obtain(struct map *map, const void *key, size_t key_size, size_t value_size)
 {
-    uint64_t hash = hash_of(key, key_size);
+    uint64_t hash = map_hash(key, key_size);
     void *value = find(map, hash, key, key_size);
     if (value)
         return value;

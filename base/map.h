@@ -7,6 +7,7 @@
 #pragma once
 
 #include <string.h>
+#include <stdint.h>
 
 #include "base/mem.h"
 
@@ -39,3 +40,6 @@ void *map_next(const struct map *map, const void *value);
 /* Frees the keys and the values, but nothing that those point to. */
 void map_free(struct map *map);
 #define auto_map auto_with(map_free)
+
+/* SipHash, with a secret of this process. */
+uint64_t map_hash(const void *key, size_t size);

@@ -4,11 +4,14 @@
 #include <limits.h>
 #include <link.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "base/map.h"
 #include "base/system/proc.h"
 #include "base/text.h"
+#include "enforce/gate/path_cache.h"
 #include "enforce/gate/resolve.h"
 
 /* The kernel's own limits: one argument, all of them, and a script's first line. */
@@ -162,6 +165,15 @@ static bool is_plain_program(const char *head, size_t size)
     return true;
 }
 
+static uint64_t program_key(const struct resolved *file)
+{
+    const struct stat *st = &file->st;
+    const uint64_t version[] = { st->st_dev, st->st_ino, (uint64_t)st->st_size,
+                                 (uint64_t)st->st_ctim.tv_sec, (uint64_t)st->st_ctim.tv_nsec };
+    return path_cache_key(PATH_IS_PLAIN_PROGRAM, map_hash(version, sizeof(version)), file->name,
+                          strlen(file->name));
+}
+
 /* Fails as the kernel will if a script's interpreter is missing. */
 static int describe_program(struct lookup lookup, struct resolved *file,
                             struct exec_request *request)
@@ -172,6 +184,9 @@ static int describe_program(struct lookup lookup, struct resolved *file,
     const char *script = request->exe;
     char *const *argv = request->argv;
     for (;;) {
+        uint64_t key = program_key(file);
+        if (path_cache_has(key))
+            return 0;
         char head[HEAD_SIZE + 1];
         auto_close int fd = resolved_open(file, O_RDONLY | O_NONBLOCK | O_NOCTTY, false);
         ssize_t got = fd < 0 ? 0 : read(fd, head, HEAD_SIZE);
@@ -180,6 +195,9 @@ static int describe_program(struct lookup lookup, struct resolved *file,
         request->may_fail |= !resolved_allows(file, X_OK);
         if (!text_starts(head, "#!") || request->interpreter_count == INTERPRETERS_MAX) {
             request->may_fail |= !is_plain_program(head, size);
+            /* Times are coarse, so a file that was just written may change without showing it. */
+            if (!request->may_fail && file->st.st_ctim.tv_sec < time(NULL) - 2)
+                path_cache_add(key);
             return 0;
         }
 
@@ -197,7 +215,7 @@ static int describe_program(struct lookup lookup, struct resolved *file,
     }
 }
 
-int exec_request_read(const struct gate_call *call, struct exec_request *request)
+static int read_request(const struct gate_call *call, struct exec_request *request)
 {
     struct page_cache cache;
     cache.call = call;
@@ -216,6 +234,34 @@ int exec_request_read(const struct gate_call *call, struct exec_request *request
     if (result == 0)
         result = read_arguments(&cache, request);
     return result < 0 ? result : describe_program(lookup, &file, request);
+}
+
+static void free_attached(void *request)
+{
+    exec_request_free(request);
+    free(request);
+}
+
+int exec_request_of(struct gate_call *call, const struct exec_request **out)
+{
+    if (!call->attached) {
+        struct exec_request request = { 0 };
+        int result = read_request(call, &request);
+        if (result < 0) {
+            exec_request_free(&request);
+            return result;
+        }
+        call->attached = xmemdup(&request, sizeof(request));
+        call->free_attached = free_attached;
+    }
+    *out = call->attached;
+    return 0;
+}
+
+struct exec_request exec_request_take(struct gate_call *call)
+{
+    auto_free struct exec_request *request = take_ptr(&call->attached);
+    return *request;
 }
 
 int exec_request_predict(pid_t pid, const char *path, const struct strv *argv,

@@ -29,10 +29,12 @@ struct exec_request {
     struct buf strings; /* private: what `argv` points into */
 };
 
-/* Fills a zeroed request. -EPERM means that the caller cannot be read. Any other failure is what
- * the kernel would answer too, such as ENOENT for a miss on PATH. */
-int exec_request_read(const struct gate_call *call, struct exec_request *request);
-/* The same for an exec that the process is about to make. Borrows the arguments. */
+/* Reads the request once, and keeps it with the call. -EPERM means that the caller cannot be read.
+ * Any other failure is what the kernel would answer too, such as ENOENT for a miss on PATH. */
+int exec_request_of(struct gate_call *call, const struct exec_request **out);
+/* Takes over the request that has been read. */
+struct exec_request exec_request_take(struct gate_call *call);
+/* Fills a zeroed request for an exec that the process is about to make. Borrows the arguments. */
 int exec_request_predict(pid_t pid, const char *path, const struct strv *argv,
                          struct exec_request *request);
 /* The file that ends up in memory: the last interpreter, or else the program. */

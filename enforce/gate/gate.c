@@ -3,10 +3,13 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "base/map.h"
 #include "base/system/proc.h"
+#include "base/text.h"
 #include "enforce/gate/gate.h"
 #include "enforce/gate/internal.h"
 
@@ -20,6 +23,18 @@ enum {
     FIRST_STRING_READ = 256
 };
 
+/* An answer wakes its caller on our processor. That would bring callers that run side by side onto
+ * one, and leave the others idle. */
+static void send_answer(struct gate *gate, struct seccomp_notif_resp *response)
+{
+    bool is_crowded = gate->receivers.is_crowded;
+    if (is_crowded)
+        gate_share_processor(gate->fd, false);
+    TEMP_FAILURE_RETRY(ioctl(gate->fd, SECCOMP_IOCTL_NOTIF_SEND, response));
+    if (is_crowded)
+        gate_share_processor(gate->fd, true);
+}
+
 static void answer(struct gate_call *call, struct seccomp_notif_resp response)
 {
     response.id = call->id;
@@ -30,7 +45,7 @@ static void answer(struct gate_call *call, struct seccomp_notif_resp response)
     if (call->gate->is_nested)
         gate_nested_answer(call->gate->fd, &response);
     else
-        TEMP_FAILURE_RETRY(ioctl(call->gate->fd, SECCOMP_IOCTL_NOTIF_SEND, &response));
+        send_answer(call->gate, &response);
     if (call->attached)
         call->free_attached(call->attached);
     if (call->is_allocated)
@@ -158,6 +173,22 @@ int gate_call_read_path(const struct gate_call *call, uint64_t address, char out
 int gate_call_root(const struct gate_call *call)
 {
     return call->gate->has_mounted ? -1 : call->gate->root_fd;
+}
+
+int gate_call_identify_root(const struct gate_call *call, uint64_t *out)
+{
+    *out = 0;
+    if (gate_call_root(call) >= 0)
+        return 0;
+    char path[32];
+    struct statx root;
+    stpcpy(text_put_int(stpcpy(path, "/proc/"), call->tid), "/root");
+    if (statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID, &root) < 0)
+        return negative_errno();
+    const uint64_t parts[] = { root.stx_mnt_id, root.stx_dev_major, root.stx_dev_minor,
+                               root.stx_ino };
+    *out = map_hash(parts, sizeof(parts));
+    return root.stx_mask & STATX_MNT_ID ? 0 : -ENOTSUP;
 }
 
 static void on_forwarded(evutil_socket_t fd, short what, void *context)

@@ -21,11 +21,11 @@ struct receivers {
     _Atomic uint64_t received;
     _Atomic uint64_t last_for_loop; /* what `received` was at the last call that went there */
     _Atomic int64_t last_for_loop_us;
-    _Atomic bool has_watchdog, watchdog_sleeps;
+    _Atomic bool watchdog_sleeps;
     sem_t watchdog_wake;
     int to_loop_fd;
-    /* The listening thread's: the last two callers, and until when they are taken to run side by
-     * side, or 0. */
+    _Atomic bool is_crowded; /* callers run side by side */
+    /* The listening thread's: the last two callers, and until when the above is taken to hold. */
     pid_t callers[2];
     int64_t caller_left_us, crowded_until_us;
     unsigned parallel; /* how many are worth having at work */

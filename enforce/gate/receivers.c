@@ -15,12 +15,15 @@
 #include "base/system/worker.h"
 #include "enforce/gate/gate.h"
 #include "enforce/gate/internal.h"
+#include "enforce/gate/path_cache.h"
 
 enum {
     THREADS_MAX = 512,
     RESTING_MAX = 8,
     PARALLEL_MAX = 8,
     QUEUE_CHECK_EVERY = 32, /* calls */
+    /* Each look for a stall takes the processor from somebody, so looks are rare until one is found. */
+    FIRST_STALL_MS = 20,
     STALL_MS = 2,
 };
 
@@ -85,13 +88,15 @@ static void *watch_for_stalls(void *context)
 {
     struct gate *gate = context;
     struct receivers *all = &gate->receivers;
-    for (;;) {
+    for (int patience_ms = STALL_MS;;) {
         uint64_t seen = all->received;
-        clock_sleep_ms(STALL_MS);
+        clock_sleep_ms(patience_ms);
+        patience_ms += patience_ms < FIRST_STALL_MS;
         if (all->received != seen)
             continue;
         if (!all->is_listening) {
             wake_receiver(gate, NULL);
+            patience_ms = STALL_MS;
             continue;
         }
         all->watchdog_sleeps = true;
@@ -166,6 +171,7 @@ static bool decode(struct gate *gate, const struct seccomp_notif *request, struc
     int result = gate_decode(&request->data, call);
     if (result > 0 && call->kind == GATE_MOUNT) {
         gate->has_mounted = true;
+        path_cache_forget();
         result = 0;
     }
     if (result < 0)
@@ -218,22 +224,15 @@ static void serve_handed(struct gate *gate)
     }
 }
 
-/* Sharing a processor with the caller makes a call quicker. But it also pulls callers that run side
- * by side onto one processor, and leaves the others idle. */
-static void follow_callers(struct gate *gate, pid_t caller)
+static void follow_callers(struct receivers *all, pid_t caller)
 {
-    struct receivers *all = &gate->receivers;
     bool is_same = caller == all->callers[0];
-    if (is_same && !all->crowded_until_us)
+    if (is_same && !all->is_crowded)
         return;
     int64_t now_us = clock_now_us();
-    bool was_crowded = all->crowded_until_us;
     if (!is_same && caller == all->callers[1] && now_us - all->caller_left_us < TURN_US)
         all->crowded_until_us = now_us + CROWDED_US;
-    else if (now_us > all->crowded_until_us)
-        all->crowded_until_us = 0;
-    if (was_crowded != (all->crowded_until_us != 0))
-        gate_share_processor(gate->fd, was_crowded);
+    all->is_crowded = now_us < all->crowded_until_us;
     if (is_same)
         return;
     all->callers[1] = all->callers[0];
@@ -245,8 +244,6 @@ static void *receive_calls(void *context)
 {
     struct gate *gate = context;
     struct receivers *all = &gate->receivers;
-    if (!atomic_exchange(&all->has_watchdog, true))
-        thread_start(NULL, watch_for_stalls, gate);
     do {
         serve_handed(gate);
         while (start_listening(all)) {
@@ -256,7 +253,7 @@ static void *receive_calls(void *context)
             if (result < 0 && listener_state(gate, 0) & POLLHUP)
                 return NULL;
             if (result == 0)
-                follow_callers(gate, (pid_t)request.pid);
+                follow_callers(all, (pid_t)request.pid);
             uint64_t count = stop_listening(all);
             if (count % QUEUE_CHECK_EVERY == 0)
                 share_queue(gate);
@@ -308,6 +305,11 @@ static void on_messages(evutil_socket_t fd, short what, void *context)
         wake_receiver(gate, serve_run(gate, last_id));
 }
 
+static void start_watchdog(evutil_socket_t fd, short what, void *gate)
+{
+    thread_start(NULL, watch_for_stalls, gate);
+}
+
 int receivers_start(struct gate *gate, struct error *err)
 {
     struct receivers *all = &gate->receivers;
@@ -326,6 +328,8 @@ int receivers_start(struct gate *gate, struct error *err)
     pthread_mutex_init(&all->lock, NULL);
     pthread_cond_init(&all->wake, NULL);
     sem_init(&all->watchdog_wake, 0, 0);
+    const struct timeval later = clock_timeval(FIRST_STALL_MS);
+    event_base_once(gate->loop, -1, EV_TIMEOUT, start_watchdog, gate, &later);
     int result = wake_receiver(gate, NULL);
     return result < 0 ? error_set(err, result, "cannot start a thread to receive held calls") : 0;
 }

@@ -10,11 +10,11 @@
 #include "base/path.h"
 #include "base/system/proc.h"
 #include "base/text.h"
-#include "enforce/gate/plain_directories.h"
+#include "enforce/gate/path_cache.h"
+#include "enforce/gate/thread_links.h"
 
 enum {
     LINKS_MAX = 40,
-    PROC_PATH_SIZE = 64,
     GO_ON = 1
 };
 
@@ -29,16 +29,6 @@ struct walk {
     char *rest; /* what is left of the path, at the end of `room` */
     char room[4 * PATH_MAX];
 };
-
-static const char *entry_path(pid_t tid, int fd, char out[PROC_PATH_SIZE])
-{
-    char *end = tid ? text_put_int(stpcpy(out, "/proc/"), tid) : stpcpy(out, "/proc/self");
-    if (fd == AT_FDCWD)
-        stpcpy(end, "/cwd");
-    else
-        text_put_int(stpcpy(end, "/fd/"), fd);
-    return out;
-}
 
 static void cut_below(struct walk *walk, size_t length)
 {
@@ -70,8 +60,8 @@ static int open_path(int dir_fd, const char *path)
 
 static int open_start(const struct lookup *lookup)
 {
-    char path[PROC_PATH_SIZE];
-    int fd = open_path(AT_FDCWD, entry_path(lookup->tid, lookup->dir_fd, path));
+    char path[THREAD_LINK_PATH_SIZE];
+    int fd = open_path(AT_FDCWD, thread_link_path(lookup->tid, lookup->dir_fd, path));
     return fd == -ENOENT ? -EBADF : fd;
 }
 
@@ -155,7 +145,7 @@ static int follow_proc_link(struct walk *walk)
     /* A thread may have a directory and descriptors of its own, which only thread-self shows. */
     pid_t tid = walk->lookup->tid;
     struct proc_kin kin = { .pid = tid };
-    char task[PROC_PATH_SIZE] = ".";
+    char task[THREAD_LINK_PATH_SIZE] = ".";
     if (text_is(name, "self"))
         proc_read_kin(tid, &kin);
     else
@@ -172,6 +162,7 @@ static int follow_link(struct walk *walk)
     if (result == -EINVAL)
         return 0;
     if (is_in_procfs(walk->file)) {
+        walk->file->through_proc = true;
         result = follow_proc_link(walk);
     } else if (length > walk->rest - walk->room) {
         result = -E2BIG;
@@ -212,9 +203,9 @@ static int skip_to_end(struct walk *walk)
 
     const char *last = path_name(path);
     size_t directory_length = (size_t)(last - path);
-    uint64_t era = plain_directories_era();
+    uint64_t key = path_cache_key(PATH_HOLDS_NO_LINK, 0, path, directory_length);
     bool can_remember = *last && !file->owns_base && is_clean(path);
-    if (can_remember && plain_directories_have(path, directory_length, era)) {
+    if (can_remember && path_cache_has(key)) {
         walk->rest += left - strlen(last);
         memcpy(file->below, path + 1, directory_length - 2);
         cut_below(walk, directory_length - 2);
@@ -227,7 +218,7 @@ static int skip_to_end(struct walk *walk)
     if (fd < 0 ? fd != -ENOENT : fstat(fd, &file->st) < 0)
         return GO_ON;
     if (can_remember && fd >= 0)
-        plain_directories_add(path, directory_length, era);
+        path_cache_add(key);
     walk->length = (size_t)(stpcpy(file->below, path_clean(path) + 1) - file->below);
     walk->rest += left;
     return fd < 0 ? fd : 0;
@@ -280,10 +271,10 @@ static void set_name(const struct walk *walk)
 {
     static const char cut[] = "/...";
     struct resolved *file = walk->file;
-    char whole[6 * PATH_MAX + 2], path[PROC_PATH_SIZE];
+    char whole[6 * PATH_MAX + 2], path[THREAD_LINK_PATH_SIZE];
     char *end = whole;
     if (!walk->from_root || walk->lookup->dir_is_root) {
-        ssize_t length = readlink(entry_path(0, file->base_fd, path), whole, PATH_MAX);
+        ssize_t length = readlink(thread_link_path(0, file->base_fd, path), whole, PATH_MAX);
         end = length > 0 && whole[0] == '/' ? whole + length : stpcpy(whole, cut);
     }
     *end++ = '/';
@@ -299,9 +290,9 @@ static void set_name(const struct walk *walk)
 /* With a known root, the directory's name does as well as a descriptor, at a third of the calls. */
 static bool start_by_name(struct walk *walk)
 {
-    char path[PROC_PATH_SIZE], *name = walk->file->name;
+    char *name = walk->file->name;
     const struct lookup *lookup = walk->lookup;
-    ssize_t length = readlink(entry_path(lookup->tid, lookup->dir_fd, path), name, PATH_MAX);
+    ssize_t length = thread_link_read(lookup->tid, lookup->dir_fd, name);
     if (length <= 0 || length == PATH_MAX || name[0] != '/' || name[length - 1] == ')')
         return false;
     rebase_on_root(walk);
@@ -332,6 +323,7 @@ int resolve_path(const struct lookup *lookup, struct resolved *out)
     struct walk walk;
     walk.lookup = lookup;
     walk.file = out;
+    out->through_proc = false;
     int result = walk_path(&walk, root_is_known(lookup));
     /* A directory above the thread's may be closed, even to the thread. */
     if (result == -EACCES && root_is_known(lookup) && lookup->path[0] != '/')
@@ -352,7 +344,7 @@ int resolved_open(const struct resolved *file, int flags, bool parent)
     char path[PATH_MAX];
     const char *last = path_name(file->below);
     if (!*last)
-        stpcpy(path + strlen(entry_path(0, file->base_fd, path)), parent ? "/.." : "");
+        stpcpy(path + strlen(thread_link_path(0, file->base_fd, path)), parent ? "/.." : "");
     else
         stpcpy(mempcpy(path, file->below, (size_t)(last - file->below)), parent ? "." : last);
     int fd = openat(file->base_fd, path, flags | O_CLOEXEC | (*last ? O_NOFOLLOW : 0));

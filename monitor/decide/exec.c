@@ -41,22 +41,10 @@ static bool was_just_refused(const struct process *process, const struct exec_re
            text_is(path_name(process->refused_path), path_name(path));
 }
 
-static void free_request(void *request)
-{
-    exec_request_free(request);
-    free(request);
-}
-
 void exec_read_early(struct gate_call *call, void *context)
 {
-    struct exec_request request = { 0 };
-    int result = exec_request_read(call, &request);
-    if (result == 0) {
-        call->attached = xmemdup(&request, sizeof(request));
-        call->free_attached = free_request;
-    } else {
-        exec_request_free(&request);
-    }
+    const struct exec_request *request = NULL;
+    int result = exec_request_of(call, &request);
     if (result < 0 && result != -EPERM)
         gate_call_fail(call, -result);
     else
@@ -66,16 +54,14 @@ void exec_read_early(struct gate_call *call, void *context)
 void exec_on_call(void *context, struct process *process, struct gate_call *call)
 {
     struct execs *execs = context;
-    auto_free struct exec_request *early = take_ptr(&call->attached);
-    auto_with(exec_request_free) struct exec_request request =
-        early ? *early : (struct exec_request){ 0 };
-    int result = early ? 0 : exec_request_read(call, &request);
+    const struct exec_request *request = NULL;
+    int result = exec_request_of(call, &request);
     if (result == -EPERM) {
         call->unreadable = true;
         calls_pass_on(execs->calls, exec_on_call, process, call);
         return;
     }
-    if (result == 0 && was_just_refused(process, &request))
+    if (result == 0 && was_just_refused(process, request))
         result = -EACCES;
     /* A miss is answered here rather than let through, so that no file can appear in between. */
     if (result < 0 || !gate_call_is_live(call)) {
@@ -84,12 +70,11 @@ void exec_on_call(void *context, struct process *process, struct gate_call *call
     }
 
     const struct act act = {
-        .by_agent = process_starts_agent(execs->info, process, request.exe, request.argv),
+        .by_agent = process_starts_agent(execs->info, process, request->exe, request->argv),
         /* A nested launch has nothing to kill, and reports the refusal with its own status. */
         .refuse_only = process->nest != NULL,
     };
     struct held_exec *held = xmalloc(sizeof(*held));
-    *held = (struct held_exec){ execs, call, request, process_awaits_launch(execs->info, process) };
-    request = (struct exec_request){ 0 };
+    *held = (struct held_exec){ execs, call, exec_request_take(call), process_awaits_launch(execs->info, process) };
     judge_submit_exec(execs->judge, process, act, &held->request, on_judged, held);
 }

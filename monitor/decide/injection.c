@@ -10,6 +10,7 @@
 #include "risk/injection/injection.h"
 
 enum {
+    SCORED_AT_ONCE_MAX = 4 << 10, /* bytes, which take less time than starting a thread */
     SOURCE_SHOWN_MAX = 200,
     MODEL_TEXT_MAX = 8 << 10,
     MODEL_HIT = 90, /* a small model gives middling scores to much that is harmless */
@@ -141,7 +142,8 @@ void injections_check(struct injections *injections, const struct tool_result *r
     };
     buf_add(&check->text, result->text, result->length);
     LIST_INSERT_HEAD(&injections->checks, check, entry);
-    if (workers_run(injections->info->workers, score, on_scored, check) < 0) {
+    if (result->length <= SCORED_AT_ONCE_MAX ||
+        workers_run(injections->info->workers, score, on_scored, check) < 0) {
         score(check);
         on_scored(check);
     }

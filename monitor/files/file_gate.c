@@ -9,10 +9,11 @@
 #include "base/path.h"
 #include "base/system/worker.h"
 #include "base/text.h"
-#include "enforce/gate/plain_directories.h"
+#include "enforce/gate/path_cache.h"
 #include "monitor/files/aliases.h"
 #include "monitor/files/our_name.h"
 #include "monitor/files/step_changes.h"
+#include "monitor/files/system_opens.h"
 #include "monitor/files/verdict.h"
 #include "risk/score.h"
 
@@ -293,9 +294,18 @@ static void on_file_call(struct gate_call *held, void *context)
     struct file_gate *files = context;
     auto_with(file_names_free) struct file_names names;
     struct file_call call;
-    int result = file_call_read(held, &names, &call);
-    if (held->kind != GATE_READ && (result < 0 || call.context.is_directory))
-        plain_directories_forget();
+    const struct file_places *places = files->places;
+    int result = file_names_read(held, &names);
+    uint64_t key = result == 0 ? system_open_key(places, held, names.given) : 0;
+    if (key && path_cache_has(key)) {
+        gate_call_continue(held);
+        return;
+    }
+    if (result == 0)
+        result = file_call_find(held, &names, &call);
+    if (held->kind != GATE_READ && (result < 0 || call.context.is_directory ||
+                                    system_opens_depend_on(places, &call, &names)))
+        path_cache_forget();
     if (result == -EPERM) {
         call = (struct file_call){ held, .context.answer = DECISION_REVIEW, .does_nothing = true };
         gate_call_to_loop(held, on_needs_verdict, park(files, &call));
@@ -312,6 +322,8 @@ static void on_file_call(struct gate_call *held, void *context)
 
     bool is_wanted = files->listener.wants && files->listener.wants(files->listener.context, &call);
     bool is_judged = !call.does_nothing && needs_verdict(files, &call, &names);
+    if (key && !is_wanted && !is_judged)
+        system_open_remember(key, places, &call, &names);
     if (is_wanted || is_judged) {
         struct parked *parked = park(files, &call);
         parked->needs_verdict = is_judged;

@@ -217,13 +217,13 @@ static void note_command(struct hooks *hooks, struct process *child,
 static void on_exec(void *context, struct process *process, struct gate_call *call)
 {
     struct hooks *hooks = context;
-    auto_with(exec_request_free) struct exec_request request = { 0 };
+    const struct exec_request *request = NULL;
     if (process->image->is_agent && !process->is_agent && !process->hook &&
-        exec_request_read(call, &request) == 0) {
-        if (is_hook_command(request.argv) && hook_input_is_stream(process->pid))
-            start_hook(hooks, process, call, &request);
+        exec_request_of(call, &request) == 0) {
+        if (is_hook_command(request->argv) && hook_input_is_stream(process->pid))
+            start_hook(hooks, process, call, request);
         else if (tool_calls_await_command(&hooks->tool_calls) && !may_be_other_hook(call))
-            note_command(hooks, process, &request);
+            note_command(hooks, process, request);
     }
     calls_pass_on(hooks->calls, on_exec, process, call);
 }
