@@ -203,6 +203,13 @@ uint64_t channel_dropped(const struct channel *channel)
     return channel->dropped;
 }
 
+void channel_leave(struct channel *channel)
+{
+    (void)proc_signal(channel->pidfd, SIGCONT);
+    close_fd(&channel->pidfd);
+    channel_close(channel);
+}
+
 void channel_close(struct channel *channel)
 {
     if (!channel)

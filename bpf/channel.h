@@ -24,3 +24,5 @@ int channel_drain(struct channel *channel, struct error *err);
 
 /* Ends and reaps the helper. Takes NULL. */
 void channel_close(struct channel *channel);
+/* The same without waiting, for a caller that is about to end. The helper follows in a moment. */
+void channel_leave(struct channel *channel);

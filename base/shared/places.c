@@ -87,8 +87,9 @@ static const char *next_piece(const char *text, size_t length)
 static struct name *add_name(struct places *places, struct name *parent, const char *text,
                              size_t length)
 {
+    char last = (char)(text[length - 1] == '*' ? 0 : text[length - 1]);
     for (struct name *name = parent->children; name; name = name->sibling)
-        if (name->length == length && memcmp(name->text, text, length) == 0)
+        if (name->last == last && name->length == length && memcmp(name->text, text, length) == 0)
             return name;
     if (!places->blocks || places->blocks->used == NODES_IN_BLOCK) {
         struct block *block = xmalloc(sizeof(*block));
@@ -101,7 +102,7 @@ static struct name *add_name(struct places *places, struct name *parent, const c
                            .text = text,
                            .length = (unsigned short)length,
                            .first = (char)(text[0] == '*' ? 0 : text[0]),
-                           .last = (char)(text[length - 1] == '*' ? 0 : text[length - 1]),
+                           .last = last,
                            .has_star = memchr(text, '*', length) != NULL };
     return parent->children = name;
 }

@@ -12,6 +12,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/fd.h"
 #include "bpf/helper/loader.h"
 #include "bpf/helper/parent.h"
@@ -21,6 +22,9 @@ enum {
     CHANNEL_FD = STDIN_FILENO,
     /* In a storm, events gather for this long, rather than wake two processes each. */
     GATHER_MS = 1,
+    /* When the last program leaves a tracepoint, the next must wait for an RCU grace period. Ours
+     * stay this long, with nothing to report, for a session that follows at once. */
+    LINGER_MS = 50,
 };
 
 struct outbox {
@@ -116,6 +120,12 @@ static void report_failure(int result, const char *message)
         (void)write_all(CHANNEL_FD, message, length);
 }
 
+static void linger(void)
+{
+    close(CHANNEL_FD);
+    clock_sleep_ms(LINGER_MS);
+}
+
 static bool channel_is_unix_socket(void)
 {
     int domain = 0;
@@ -138,8 +148,8 @@ int main(int argc, char **argv)
     int result = start(&outbox, &loader, &err);
     if (result < 0)
         report_failure(result, err.text);
-    else
-        result = serve(loader, &outbox);
+    else if ((result = serve(loader, &outbox)) == 0)
+        linger();
     loader_free(loader);
     return result < 0;
 }

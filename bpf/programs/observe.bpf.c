@@ -5,7 +5,8 @@
  * itself, so they survive orphaning and setsid and cannot pass to a reused pid.
  *
  * Pointers are read with BPF_CORE_READ. For each one that is read directly, the verifier searches
- * all the kernel's types several times, which adds 2 ms to a launch.
+ * all the kernel's types several times, which adds 2 ms to a launch. A typed tracepoint costs such
+ * searches too, so only the fork has one: it must mark a task other than the current one.
  */
 #include <linux/bpf.h>
 #include <stdbool.h>
@@ -75,6 +76,12 @@ static __always_inline void count_drop(void)
         __sync_fetch_and_add(count, 1);
 }
 
+static __always_inline struct scratch *find_scratch(void)
+{
+    __u32 first = 0;
+    return bpf_map_lookup_elem(&scratches, &first);
+}
+
 static __always_inline const struct wire_mark *descendant_mark(struct task_struct *task)
 {
     const struct wire_mark *mark = bpf_task_storage_get(&marks, task, 0, 0);
@@ -122,9 +129,10 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
     return 0;
 }
 
-SEC("tp_btf/sched_process_exit")
-int BPF_PROG(on_exit, struct task_struct *task)
+SEC("raw_tp/sched_process_exit")
+int BPF_PROG(on_exit)
 {
+    struct task_struct *task = bpf_get_current_task_btf();
     const struct wire_mark *mark = descendant_mark(task);
     if (mark && BPF_CORE_READ(task, signal, live.counter) == 0)
         send_header(WIRE_EXIT, pid_of(task, mark), 0);
@@ -168,13 +176,16 @@ static long path_step(__u32 step, struct path_walk *walk)
     return 0;
 }
 
-/* Returns the bytes written at offset, or 0 if the root was not reached. */
-static __always_inline __u32 put_path(struct scratch *scratch, __u32 offset, struct dentry *dentry,
-                                      struct vfsmount *mount)
+/* Returns the bytes written at offset, or 0 if the root was not reached. A global function is
+ * verified once, and not for each way that leads to it, but takes only numbers. */
+__noinline __u32 put_path(__u32 offset, __u64 dentry, __u64 mount)
 {
+    struct scratch *scratch = find_scratch();
+    if (!scratch)
+        return 0;
     struct path_walk walk = {
         .scratch = scratch,
-        .dentry = dentry,
+        .dentry = (void *)dentry,
         .mount = (void *)mount - bpf_core_field_offset(struct mount, mnt),
     };
 
@@ -200,14 +211,14 @@ static long send_args_chunk(__u32 index, struct args_copy *copy)
     return bpf_ringbuf_output(&records, chunk, sizeof(*chunk) + WIRE_ARGS_CHUNK, 0) < 0;
 }
 
-SEC("tp_btf/sched_process_exec")
-int BPF_PROG(on_exec, struct task_struct *task, int old_pid, struct linux_binprm *program)
+SEC("raw_tp/sched_process_exec")
+int BPF_PROG(on_exec, void *untyped_task, int old_pid, struct linux_binprm *program)
 {
+    struct task_struct *task = bpf_get_current_task_btf();
     const struct wire_mark *mark = descendant_mark(task);
     if (!mark)
         return 0;
-    __u32 first = 0;
-    struct scratch *scratch = bpf_map_lookup_elem(&scratches, &first);
+    struct scratch *scratch = find_scratch();
     if (!scratch)
         return 0;
 
@@ -225,9 +236,8 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_pid, struct linux_binprm
     const struct file *file = BPF_CORE_READ(program, file);
     const struct fs_struct *fs = BPF_CORE_READ(task, fs);
     exec->exe_size =
-        put_path(scratch, 0, BPF_CORE_READ(file, f_path.dentry), BPF_CORE_READ(file, f_path.mnt));
-    exec->cwd_size = put_path(scratch, exec->exe_size, BPF_CORE_READ(fs, pwd.dentry),
-                              BPF_CORE_READ(fs, pwd.mnt));
+        put_path(0, (__u64)BPF_CORE_READ(file, f_path.dentry), (__u64)BPF_CORE_READ(file, f_path.mnt));
+    exec->cwd_size = put_path(exec->exe_size, (__u64)BPF_CORE_READ(fs, pwd.dentry), (__u64)BPF_CORE_READ(fs, pwd.mnt));
     __u64 used = (exec->exe_size + exec->cwd_size) & (2 * WIRE_PATH_MAX - 1);
 
     long script_size = 0;
@@ -250,10 +260,10 @@ int BPF_PROG(on_exec, struct task_struct *task, int old_pid, struct linux_binprm
 }
 
 /* Only the step to SYN_SENT is sure to run in the process that connects. */
-SEC("tp_btf/inet_sock_set_state")
+SEC("raw_tp/inet_sock_set_state")
 int BPF_PROG(on_connect, const struct sock *sock, int old_state, int new_state)
 {
-    if (new_state != BPF_TCP_SYN_SENT || sock->sk_protocol != IPPROTO_TCP)
+    if (new_state != BPF_TCP_SYN_SENT || BPF_CORE_READ(sock, sk_protocol) != IPPROTO_TCP)
         return 0;
     struct task_struct *task = bpf_get_current_task_btf();
     const struct wire_mark *mark = descendant_mark(task);
@@ -263,9 +273,9 @@ int BPF_PROG(on_connect, const struct sock *sock, int old_state, int new_state)
     struct wire_connect connect = {
         .header = { sizeof(connect), WIRE_CONNECT, pid_of(task, mark),
                     BPF_CORE_READ(sock, __sk_common.skc_net.net, ns.inum) },
-        .family = sock->__sk_common.skc_family,
-        .local_port = bpf_htons(sock->__sk_common.skc_num),
-        .remote_port = sock->__sk_common.skc_dport,
+        .family = BPF_CORE_READ(sock, __sk_common.skc_family),
+        .local_port = bpf_htons(BPF_CORE_READ(sock, __sk_common.skc_num)),
+        .remote_port = BPF_CORE_READ(sock, __sk_common.skc_dport),
     };
     if (connect.family == AF_INET) {
         bpf_core_read(connect.local, sizeof(__be32), &sock->__sk_common.skc_rcv_saddr);

@@ -200,6 +200,13 @@ void observer_close(struct observer *observer)
     free(observer);
 }
 
+void observer_leave(struct observer *observer)
+{
+    if (observer)
+        observer->is_left = true;
+    observer_close(observer);
+}
+
 void observer_report_fork(struct observer *observer, pid_t pid, pid_t parent)
 {
     if (observer->callbacks.fork)

@@ -65,6 +65,8 @@ uint64_t observer_dropped(const struct observer *observer);
 
 /* Ends and reaps the helper. Takes NULL. Call it before the loop is freed. */
 void observer_close(struct observer *observer);
+/* The same at the end of a session, where the helper is left to end by itself. */
+void observer_leave(struct observer *observer);
 
 /* The TCP connections of our network namespace at one moment. Needs no observer. */
 struct tcp_table;

@@ -89,7 +89,10 @@ static int bpf_read(struct observer *observer, bool wholly, struct error *err)
 static void bpf_close(struct observer *observer)
 {
     struct bpf_state *state = observer->state;
-    channel_close(state->channel);
+    if (observer->is_left)
+        channel_leave(state->channel);
+    else
+        channel_close(state->channel);
     free(state);
 }
 

@@ -78,6 +78,7 @@ struct observer {
     struct observer_callbacks callbacks;
     void *context;
     bool is_delivering;
+    bool is_left; /* closed by a process that is about to end */
 };
 
 void observer_report_fork(struct observer *observer, pid_t pid, pid_t parent);

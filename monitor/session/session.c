@@ -347,7 +347,7 @@ static void take_apart(struct session *session)
     if (session->recording)
         record_end(session);
     features_close(&session->features);
-    observer_close(session->reports.observer);
+    observer_leave(session->reports.observer);
 }
 
 /* The wrapper ends once it is told, without waiting for the disk as we then do. Whatever comes
