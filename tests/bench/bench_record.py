@@ -4,7 +4,6 @@ Each round appends a few thousand lines in one process, beside bare writes of a 
 Times are for 1,000 lines, so milliseconds read as microseconds a line.
 """
 
-import functools
 import json
 import os
 import shutil
@@ -12,7 +11,7 @@ import subprocess
 from pathlib import Path
 
 from support.world import BUILD
-from timing import bench_world, interleave, report, show
+from timing import bench_world, interleave, report
 
 
 def report_false_hits(corpus):
@@ -21,26 +20,6 @@ def report_false_hits(corpus):
     redacted = subprocess.check_output([BUILD / "bench/redact_lines"], input=data).split(b"\0")
     changed = [after for before, after in zip(commands, redacted) if before.encode() != after]
     print(f"\nRedaction changes {len(changed)} of {len(commands)} ordinary commands")
-
-
-def report_growth(world, program):
-    """Reading ten times the lines should take at most ten times as long, and as much memory."""
-    logs = {}
-    for count in (5000, 50000):
-        world.run(program, "burst", count, 0, env={"XDG_STATE_HOME": f"{world.home}/{count}"})
-        logs[f"{count:,} lines"] = {"XDG_STATE_HOME": f"{world.home}/{count}"}
-
-    for words in (["log"], ["log", "verify"]):
-        peaks = {}
-
-        def reading(name, words=words, peaks=peaks):
-            command = ["/usr/bin/time", "-f", "%M", world.binary, *words]
-            peaks[name] = int(world.run(*command, env=logs[name], check=True).stderr.split()[-1])
-
-        contenders = {name: functools.partial(reading, name) for name in logs}
-        report(f"shadow-wrap {' '.join(words)}", interleave(contenders, 3), "5,000 lines")
-        for name, peak in peaks.items():
-            show(f"memory, {name}", peak / 1024, "MiB")
 
 
 def main():
@@ -59,7 +38,6 @@ def main():
             "a command after a 38 KB prelude": appending("record", 200, 38000),
         }
         report("Recording 1,000 acts", interleave(contenders, 7), "bare write")
-        report_growth(world, program)
 
 
 if __name__ == "__main__":
