@@ -23,16 +23,13 @@ enum {
     FIRST_STRING_READ = 256
 };
 
-/* An answer wakes its caller on our processor. That would bring callers that run side by side onto
- * one, and leave the others idle. */
-static void send_answer(struct gate *gate, struct seccomp_notif_resp *response)
+void gate_send_answer(int listener_fd, struct seccomp_notif_resp *answer, bool is_crowded)
 {
-    bool is_crowded = gate->receivers.is_crowded;
     if (is_crowded)
-        gate_share_processor(gate->fd, false);
-    TEMP_FAILURE_RETRY(ioctl(gate->fd, SECCOMP_IOCTL_NOTIF_SEND, response));
+        gate_share_processor(listener_fd, false);
+    TEMP_FAILURE_RETRY(ioctl(listener_fd, SECCOMP_IOCTL_NOTIF_SEND, answer));
     if (is_crowded)
-        gate_share_processor(gate->fd, true);
+        gate_share_processor(listener_fd, true);
 }
 
 static void answer(struct gate_call *call, struct seccomp_notif_resp response)
@@ -45,7 +42,7 @@ static void answer(struct gate_call *call, struct seccomp_notif_resp response)
     if (call->gate->is_nested)
         gate_nested_answer(call->gate->fd, &response);
     else
-        send_answer(call->gate, &response);
+        gate_send_answer(call->gate->fd, &response, call->gate->receivers.is_crowded);
     if (call->attached)
         call->free_attached(call->attached);
     if (call->is_allocated)

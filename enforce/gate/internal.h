@@ -63,6 +63,9 @@ int receivers_start(struct gate *gate, struct error *err);
 /* Has caller and supervisor take turns on one processor, which saves two wake-ups. From Linux 6.6,
  * and nothing before. */
 void gate_share_processor(int listener_fd, bool share);
+/* An answer wakes its caller on our processor. Callers that run side by side would so end up on
+ * one, and leave the others idle: `is_crowded` lets the kernel choose. */
+void gate_send_answer(int listener_fd, struct seccomp_notif_resp *answer, bool is_crowded);
 
 /* A call's number and arguments, made into `call`. Returns 1 if it is to be held, 0 if it is of
  * no interest, or the negative errno that it is to fail with. */

@@ -31,7 +31,7 @@ def make_tree(world, top, count, text="one"):
     world.run(PYTHON, "-c", MAKE_TREE, top, count, text, check=True, timeout=600)
 
 
-def compare(world, title, argv, rounds, prepare=lambda: None):
+def compare(world, title, argv, rounds, prepare=lambda: None, floor=("floor",)):
     def contender(*words):
         def run():
             prepare()
@@ -43,7 +43,7 @@ def compare(world, title, argv, rounds, prepare=lambda: None):
 
     contenders = {
         "bare": contender(),
-        "the gate alone": contender("floor"),
+        "the gate alone": contender(*floor),
         "shadow-wrap": contender(world.binary),
         "strace": contender(*STRACE),
     }
@@ -93,7 +93,8 @@ def python_tests(world):
 
 def search(world):
     make_tree(world, "src", 100_000)
-    compare(world, "rg over 100,000 files", ["rg", "-l", "one 99999", "."], 3)
+    command = ["rg", "-l", "one 99999", "."]
+    compare(world, "rg over 100,000 files", command, 3, floor=("floor", "-j"))
 
 
 def removal(world):

@@ -2,10 +2,13 @@
 
 Contenders run in turn within each round, as an unprivileged user; a figure is the median of the
 rounds' ratios. The storms time themselves, so start-up is not counted twice. "The gate alone" lets
-each held call go on unread, and shows what the kernel charges. SECTIONS=execs,memory picks some.
+each held call go on unread, and shows what the kernel charges. "Two empty hooks" is the bare agent
+with `true` as its hook before and after each tool call. SECTIONS=execs,memory picks some.
 """
 
 import contextlib
+import functools
+import json
 import os
 import shutil
 import subprocess
@@ -46,9 +49,8 @@ def start_up(world):
         for name, words in commands.items()
     }
     if IS_ROOT:
-        # The kernel takes a moment to unload a session's programs, and the next load would wait.
         once = measured(world, "storm", "launch", 1, *with_bpf(world), "/bin/true")
-        contenders["shadow-wrap with eBPF"] = lambda: time.sleep(0.15) or once()
+        contenders["shadow-wrap with eBPF"] = lambda: time.sleep(0.2) or once()
         contenders["the same, straight after another"] = lambda: once() and once()
     others = {"codex sandbox": [tools / "codex", "sandbox", "--"], "srt": [tools / "srt"]}
     for name, words in others.items():
@@ -64,7 +66,7 @@ def storm(world, title, *work):
     commands = {"bare": [], "bwrap": BWRAP, "shadow-wrap": [world.binary], "strace": STRACE}
     commands["the gate alone"] = ["floor"]
     contenders = {name: measured(world, *words, "storm", *work) for name, words in commands.items()}
-    report(title, interleave(contenders, 9), "bare", "the gate alone", "strace")
+    report(title, interleave(contenders, 15), "bare", "the gate alone", "strace")
 
 
 def execs(world):
@@ -75,10 +77,11 @@ def connects(world):
     storm(world, "20,000 loopback connects", "connect", 20000)
 
 
-def bare_and_wrapped(world, title, argv, rounds):
+def bare_and_wrapped(world, title, argv, rounds, others=None):
+    commands = {"bare": argv, "shadow-wrap": [world.binary, *argv], **(others or {})}
     contenders = {
-        "bare": lambda: world.run(*argv, check=True, timeout=600),
-        "shadow-wrap": lambda: world.wrap(*argv, check=True, timeout=600),
+        name: functools.partial(world.run, *words, check=True, timeout=600)
+        for name, words in commands.items()
     }
     report(title, interleave(contenders, rounds), "bare")
 
@@ -89,22 +92,31 @@ def build(world):
     rules = "CFLAGS = -O2 -D_GNU_SOURCE -I.\n"
     rules += "all: $(patsubst %.c,%.o,$(wildcard base/*.c base/*/*.c))\n"
     world.write("Makefile", rules)
-    bare_and_wrapped(world, "A parallel C build", ["make", "-sB", f"-j{os.cpu_count()}"], 41)
+    make = ["make", "-sB", f"-j{os.cpu_count()}"]
+    others = {"the gate alone": ["floor", "-j", *make]}
+    bare_and_wrapped(world, "A parallel C build", make, 21, others)
+
+
+def session(world, name, command, hook_options):
+    world.write("main.c", "int main(void) { return 0; }\n")
+    steps = ["ls -la", "cat main.c", "cc -O2 -o main main.c", "./main", "git status --short"] * 4
+    with contextlib.closing(Agents(world)) as agents:
+        argv = command(agents, steps)
+        hooked = [*argv[:-1], *hook_options, argv[-1]]
+        others = {"two empty hooks": hooked, "those and the gate alone": ["floor", *hooked]}
+        bare_and_wrapped(world, f"A scripted {name} session of 20 commands", argv, 21, others)
 
 
 def codex(world):
-    world.write("main.c", "int main(void) { return 0; }\n")
-    steps = ["ls -la", "cat main.c", "cc -O2 -o main main.c", "./main", "git status --short"] * 4
-    with contextlib.closing(Agents(world)) as agents:
-        bare_and_wrapped(world, "A scripted Codex session of 20 commands", agents.codex(steps), 41)
+    hook = '[{hooks=[{type="command",command="true"}]}]'
+    setting = f"hooks={{PreToolUse={hook},PostToolUse={hook}}}"
+    session(world, "Codex", Agents.codex, ["--dangerously-bypass-hook-trust", "-c", setting])
 
 
 def claude(world):
-    world.write("main.c", "int main(void) { return 0; }\n")
-    steps = ["ls -la", "cat main.c", "cc -O2 -o main main.c", "./main", "git status --short"] * 4
-    with contextlib.closing(Agents(world)) as agents:
-        title = "A scripted Claude Code session of 20 commands"
-        bare_and_wrapped(world, title, agents.claude(steps), 11)
+    hook = [{"hooks": [{"type": "command", "command": "true"}]}]
+    settings = json.dumps({"hooks": {"PreToolUse": hook, "PostToolUse": hook}})
+    session(world, "Claude Code", Agents.claude, ["--settings", settings])
 
 
 def status_field(pid, name):

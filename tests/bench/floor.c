@@ -1,10 +1,12 @@
-/* floor COMMAND: runs it behind the gate's filter, and lets every held call go on unread. */
+/* floor [-j] COMMAND: runs it behind the gate's filter, and lets every held call go on unread. -j
+ * answers in the way that is quicker for processes that run side by side. */
 #include <linux/seccomp.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "enforce/gate/gate.h"
 #include "enforce/gate/internal.h"
 
@@ -17,6 +19,8 @@ static void end_like_child(int signal_number)
 int main(int argc, char **argv)
 {
     struct error err;
+    bool is_crowded = text_is(argv[1], "-j");
+    argv += is_crowded;
     sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = end_like_child }, NULL);
     int listener = gate_install(GATE_HOLDS_USUAL | GATE_HOLDS(GATE_READ), &err);
     if (listener < 0)
@@ -32,6 +36,6 @@ int main(int argc, char **argv)
         if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) < 0)
             continue;
         struct seccomp_notif_resp answer = { call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE };
-        ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &answer);
+        gate_send_answer(listener, &answer, is_crowded);
     }
 }
