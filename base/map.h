@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include <string.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "base/mem.h"
 

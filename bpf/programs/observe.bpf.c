@@ -235,9 +235,10 @@ int BPF_PROG(on_exec, void *untyped_task, int old_pid, struct linux_binprm *prog
     struct wire_exec *exec = &scratch->exec;
     const struct file *file = BPF_CORE_READ(program, file);
     const struct fs_struct *fs = BPF_CORE_READ(task, fs);
-    exec->exe_size =
-        put_path(0, (__u64)BPF_CORE_READ(file, f_path.dentry), (__u64)BPF_CORE_READ(file, f_path.mnt));
-    exec->cwd_size = put_path(exec->exe_size, (__u64)BPF_CORE_READ(fs, pwd.dentry), (__u64)BPF_CORE_READ(fs, pwd.mnt));
+    exec->exe_size = put_path(0, (__u64)BPF_CORE_READ(file, f_path.dentry),
+                              (__u64)BPF_CORE_READ(file, f_path.mnt));
+    exec->cwd_size = put_path(exec->exe_size, (__u64)BPF_CORE_READ(fs, pwd.dentry),
+                              (__u64)BPF_CORE_READ(fs, pwd.mnt));
     __u64 used = (exec->exe_size + exec->cwd_size) & (2 * WIRE_PATH_MAX - 1);
 
     long script_size = 0;

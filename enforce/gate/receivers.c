@@ -22,7 +22,8 @@ enum {
     RESTING_MAX = 8,
     PARALLEL_MAX = 8,
     QUEUE_CHECK_EVERY = 32, /* calls */
-    /* Each look for a stall takes the processor from somebody, so looks are rare until one is found. */
+    /* Each look for a stall takes the processor from somebody, so looks are rare until one is
+     * found. */
     FIRST_STALL_MS = 20,
     STALL_MS = 2,
 };

@@ -75,6 +75,7 @@ void exec_on_call(void *context, struct process *process, struct gate_call *call
         .refuse_only = process->nest != NULL,
     };
     struct held_exec *held = xmalloc(sizeof(*held));
-    *held = (struct held_exec){ execs, call, exec_request_take(call), process_awaits_launch(execs->info, process) };
+    *held = (struct held_exec){ execs, call, exec_request_take(call),
+                                process_awaits_launch(execs->info, process) };
     judge_submit_exec(execs->judge, process, act, &held->request, on_judged, held);
 }

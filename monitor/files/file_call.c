@@ -50,7 +50,8 @@ static int find(const struct gate_call *held, size_t argument, const char *given
                                    (int)held->args[argument],
                                    given,
                                    .no_follow = argument == TO || !follows_last_link(held),
-                                   .dir_is_root = held->args[FILE_CALL_RESOLVE_FLAGS] & RESOLVE_IN_ROOT };
+                                   .dir_is_root =
+                                       held->args[FILE_CALL_RESOLVE_FLAGS] & RESOLVE_IN_ROOT };
     int result = resolve_path(&lookup, out);
     /* A file that was deleted can still be opened through /proc. */
     if (result == 0 && !out->st.st_nlink && text_ends(out->name, " (deleted)"))
@@ -84,7 +85,8 @@ static void describe(struct file_call *call, const struct file_names *names)
         break;
     case GATE_OP_REMOVE:
         call->access = FILE_DELETE;
-        call->does_nothing |= mode && S_ISDIR(mode) != !!(held->args[FILE_CALL_FLAGS] & AT_REMOVEDIR);
+        call->does_nothing |=
+            mode && S_ISDIR(mode) != !!(held->args[FILE_CALL_FLAGS] & AT_REMOVEDIR);
         call->context.is_directory = S_ISLNK(mode);
         break;
     case GATE_OP_CHMOD:
@@ -96,7 +98,8 @@ static void describe(struct file_call *call, const struct file_names *names)
     case GATE_OP_LINK:
     case GATE_OP_RENAME:
         call->access = held->op == GATE_OP_LINK ? FILE_LINK : FILE_RENAME;
-        call->context.exchanges = held->op == GATE_OP_RENAME && held->args[FILE_CALL_FLAGS] & RENAME_EXCHANGE;
+        call->context.exchanges =
+            held->op == GATE_OP_RENAME && held->args[FILE_CALL_FLAGS] & RENAME_EXCHANGE;
         call->context.is_directory =
             S_ISDIR(mode) || S_ISLNK(mode) || (call->context.exchanges && !S_ISREG(to_mode));
         call->does_nothing |=

@@ -303,8 +303,8 @@ static void on_file_call(struct gate_call *held, void *context)
     }
     if (result == 0)
         result = file_call_find(held, &names, &call);
-    if (held->kind != GATE_READ && (result < 0 || call.context.is_directory ||
-                                    system_opens_depend_on(places, &call, &names)))
+    if (held->kind != GATE_READ &&
+        (result < 0 || call.context.is_directory || system_opens_depend_on(places, &call, &names)))
         path_cache_forget();
     if (result == -EPERM) {
         call = (struct file_call){ held, .context.answer = DECISION_REVIEW, .does_nothing = true };

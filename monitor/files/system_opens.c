@@ -40,8 +40,8 @@ void system_open_remember(uint64_t key, const struct file_places *places,
                           const struct file_call *call, const struct file_names *names)
 {
     bool is_the_same_for_all = !names->path.through_proc;
-    bool is_device = is_the_same_for_all && S_ISCHR(call->st.st_mode) &&
-                     path_below(call->path, "/dev");
+    bool is_device =
+        is_the_same_for_all && S_ISCHR(call->st.st_mode) && path_below(call->path, "/dev");
     /* A secret that is missing or empty now may be there the next time. */
     bool is_plain_read = call->access == FILE_READ && !call->context.alias &&
                          (is_the_same_for_all ? is_installed(places, call->path)
