@@ -288,7 +288,10 @@ static void write_policy(struct findings *findings, struct buf *out)
                POLICY_FORMAT_VERSION);
     if (findings->hosts.count > 0 || findings->sockets.count > 0)
         buf_add_text(out, "\nnetwork:\n");
-    write_list("  default: review\n  allow:\n", &findings->hosts, out);
+    /* Whoever wants fewer questions must not get one for each new host. */
+    write_list("  # To be asked about every other host too, add \"default: review\" here.\n"
+               "  allow:\n",
+               &findings->hosts, out);
     write_list("  allow_sockets:\n", &findings->sockets, out);
     write_list("\nfiles:\n  allow:\n", &findings->files, out);
     write_grants(findings, out);
