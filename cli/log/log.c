@@ -104,8 +104,10 @@ static bool is_wanted(const struct listing *listing, const cJSON *record)
             ? !strv_contains(&listing->types, type)
             : text_is(listing->format, "text") && TEXT_IN(type, "checkpoint", "rotation"))
         return false;
-    bool jail_refused = text_is(json_get_text(record, "type"), "refusal") &&
-                        json_get_text(record, "setting") && !json_get_bool(record, "probe", false);
+    /* Any other refusal only repeats a denial. */
+    bool jail_refused = text_is(type, "refusal") && !json_get_bool(record, "probe", false) &&
+                        (json_get_text(record, "setting") ||
+                         TEXT_IN(json_get_text(record, "operation"), "read", "write"));
     if (listing->denied && !jail_refused && !text_is(json_get_text(record, "decision"), "deny"))
         return false;
     if (listing->since &&

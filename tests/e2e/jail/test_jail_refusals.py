@@ -40,6 +40,7 @@ def test_a_hidden_file_is_named_but_not_suggested(jail, world, name, cure):
     jail.plant([name], DUMMY_KEY)
     (line,) = lines(jail.run(f"attempt read {name}"))
     assert "hidden" in line and cure.format(world.home) in line
+    assert cure.format(world.home) in world.wrap("log", "--denied", "--full").stdout
     assert "jail:" not in world.wrap("policy", "suggest", "--session", "last").stdout
 
 
