@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "changes/summary.h"
+#include "changes/transaction/journal.h"
 #include "cli/changes/stage_view.h"
 #include "cli/changes/undo_sessions.h"
 #include "cli/commands.h"
@@ -203,6 +204,18 @@ static int show_and_carry_out(const struct undo_plan *plan, const struct undo_op
     return status;
 }
 
+/* What came from a stage is in no session's timeline, but this is where people look for it. */
+static void mention_applies(const char *project_option)
+{
+    auto_free char *project = NULL;
+    auto_strv struct strv applies = { 0 };
+    struct error err;
+    if (stage_project_find(project_option, &project, &err) == 0)
+        journal_list_finished(project, false, &applies);
+    if (applies.count)
+        say("to take back what was applied from a stage: shadow-wrap apply --rollback");
+}
+
 static int undo(const struct kept_sessions *sessions, const struct undo_request *request,
                 const struct undo_options *options)
 {
@@ -215,6 +228,7 @@ static int undo(const struct kept_sessions *sessions, const struct undo_request 
     if (!timeline) {
         fputs("Nothing to undo: no changes are kept for this project.\n",
               options->diff ? stderr : stdout);
+        mention_applies(options->project);
         return EXIT_SUCCESS;
     }
     if (!options->diff)
@@ -320,8 +334,13 @@ static int run(const struct undo_options *options, struct strv *paths)
     const struct undo_request request = { (uint32_t)number,
                                           options->step ? (uint32_t)number : UINT32_MAX, paths,
                                           options->force };
-    return options->list     ? undo_sessions_print(&sessions, paths, options->json)
-           : options->redo   ? redo(&sessions, options->dry_run)
+    if (options->list) {
+        int status = undo_sessions_print(&sessions, paths, options->json);
+        if (!options->json && !options->session)
+            mention_applies(options->project);
+        return status;
+    }
+    return options->redo     ? redo(&sessions, options->dry_run)
            : options->forget ? forget(&sessions, options)
                              : undo(&sessions, &request, options);
 }

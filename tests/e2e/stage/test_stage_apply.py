@@ -97,6 +97,18 @@ def test_rollback_restores_a_file_whose_other_name_was_written_to(stage):
     assert (stage.read("a"), stage.read("twin")) == ("first\n", "first\nedit\n")
 
 
+def test_undo_points_to_rollback_while_there_is_an_apply(stage):
+    def pointers():
+        return ["apply --rollback" in stage.wrap("undo", o).stderr for o in ("--list", "--yes")]
+
+    stage.run("echo staged > a")
+    assert pointers() == [False, False]
+    stage.apply()
+    assert pointers() == [True, True]
+    stage.wrap("apply", "--rollback")
+    assert pointers() == [False, False]
+
+
 def test_protected_paths_need_force(world, stage):
     world.policy("stage: {protected: [deploy/**]}")
     guarded = [".env", "api/.env.local", ".claude/settings.json", ".codex/config.toml", ".mcp.json",
