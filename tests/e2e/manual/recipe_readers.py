@@ -69,11 +69,16 @@ class InCi(Reader):
     def run_sh(self, example):
         world, agents = self.world, self.need("agents")
         world.stand_ins()
-        agents.codex([FIX])
-        self.shell(example.text)
-        assert (world.project / "test.txt").exists()
-        agents.codex(["doubtful made"])
-        assert world.run("sh", "-ec", example.text).returncode == 1
+        self.need("hosts").web("docs.example", port=80)
+        agents.codex([FIX, "git add test.txt", "curl -fsSO http://docs.example/page"])
+        self.shell(example.text.replace("--jail", "--jail --allow-host docs.example"))
+        assert world.run("git", "ls-files").stdout == "test.txt\n"
+        assert (world.project / "page").exists()
+        for refused in ("doubtful made", "touch ~/outside"):
+            (world.home / "agent-record.jsonl").unlink()
+            agents.codex([refused])
+            job = world.run("sh", "-ec", example.text)
+            assert job.returncode == 1 and refused.split()[0] in job.stdout
 
 
 class CompanyProxy(Reader):
