@@ -26,7 +26,7 @@
 struct listing {
     const char *path, *session, *since, *grep, *format;
     struct strv types;
-    bool follow, all, json, denied, as_tree, as_hosts;
+    bool follow, all, json, denied, as_tree, as_hosts, fails_if_denied;
     struct log_style style;
 
     int64_t since_ms;
@@ -35,6 +35,7 @@ struct listing {
     struct log_tree *tree;
     struct log_hosts *hosts;
     int64_t unreadable;
+    bool has_denial;
     struct strv types_seen;
 };
 
@@ -78,6 +79,8 @@ static const char *find_mistake(struct listing *listing)
 
     if (listing->follow + listing->as_tree + listing->as_hosts > 1)
         return "choose one of --follow, --tree and --hosts";
+    if (listing->follow && listing->fails_if_denied)
+        return "--follow never ends, so --fail-if-denied would never tell";
     if (listing->as_tree && !text_is(listing->format, "text"))
         return "--tree prints text only";
     if (listing->as_hosts && text_is(listing->format, "ocsf"))
@@ -116,6 +119,16 @@ static bool is_wanted(const struct listing *listing, const cJSON *record)
     return !listing->grep || mentions(record, listing->grep);
 }
 
+/* Not what a program only tried in passing. Of a socket, the jail's own line says which it was. */
+static bool stopped_work(const cJSON *record)
+{
+    if (text_is(json_get_text(record, "type"), "refusal"))
+        return !json_get_bool(record, "probe", false);
+    return text_is(json_get_text(record, "decision"), "deny") &&
+           !json_get_bool(record, "audit_only", false) &&
+           !TEXT_IN(json_get_text(record, "rule"), "background", "socket-outside-jail");
+}
+
 static void print_record(const struct listing *listing, const cJSON *record)
 {
     auto_buf struct buf out = { 0 };
@@ -146,6 +159,7 @@ static void take_line(struct listing *listing, const struct audit_line *line)
         strv_add(&listing->types_seen, type);
 
     bool wanted = is_wanted(listing, record);
+    listing->has_denial |= wanted && stopped_work(record);
     if (listing->tree)
         log_tree_add(listing->tree, record, wanted);
     else if (wanted && listing->hosts)
@@ -266,12 +280,14 @@ static int run_listing(struct listing *listing)
     int result = listing->follow ? follow(listing, &err) : list_once(listing, &err);
     if (listing->steps)
         log_steps_finish(listing->steps);
-    if (result == -ENOENT && usual_place) {
+    if (result == -ENOENT && usual_place && !listing->fails_if_denied) {
         say("%s: the first session makes it, a jail hides it, and --log FILE reads another",
             err.text);
         return 0;
     }
-    return result < 0 ? error_report(&err, EXIT_USAGE) : 0;
+    if (result < 0)
+        return error_report(&err, EXIT_USAGE);
+    return listing->fails_if_denied && listing->has_denial ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 int cmd_log(int argc, char **argv)
@@ -296,6 +312,9 @@ int cmd_log(int argc, char **argv)
           .text = &listing.session },
         { "denied", 0, NULL, "only what was denied, or refused by a jail",
           .flag = &listing.denied },
+        { "fail-if-denied", 0, NULL,
+          "the same, and exit with 1 unless it was only tried in passing",
+          .flag = &listing.fails_if_denied },
         { "type", 0, "TYPE", "only lines of this type; may be repeated", .list = &listing.types },
         { "since", 0, "WHEN", "only the last 10m, 2h or 7d, or from a UTC time",
           .text = &listing.since },
@@ -313,6 +332,7 @@ int cmd_log(int argc, char **argv)
                                  "Shows what supervised sessions did, step by step.", args };
 
     int status = args_parse(&usage, argc, argv, NULL);
+    listing.denied |= listing.fails_if_denied;
     const char *mistake = status == ARGS_GO_ON ? find_mistake(&listing) : NULL;
     if (status == ARGS_GO_ON)
         status = mistake ? args_mistake("log", "%s", mistake) : run_listing(&listing);

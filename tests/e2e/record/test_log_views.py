@@ -201,3 +201,15 @@ def test_mistakes_are_explained(world, options, cause):
     world.write(world.log, "")
     result = world.wrap("log", *options)
     assert result.returncode == 2 and cause in result.stderr
+
+
+def test_a_script_can_fail_on_a_denial(world):
+    world.stand_ins()
+    assert world.wrap("log", "--fail-if-denied").returncode == 2
+    world.wrap("--audit-only", "forbidden", "a", check=True)
+    assert world.wrap("log", "--fail-if-denied").returncode == 0
+    world.wrap("forbidden", "b")
+    listed = world.wrap("log", "--fail-if-denied")
+    assert listed.returncode == 1 and "forbidden b" in listed.stdout
+    world.wrap("true", check=True)
+    assert world.wrap("log", "--fail-if-denied", "--session", "last").returncode == 0
