@@ -7,6 +7,7 @@
 #include "base/system/dirs.h"
 #include "monitor/common/say.h"
 #include "monitor/review/notice.h"
+#include "monitor/review/reviews.h"
 
 enum {
     REFUSALS_SHOWN = 4,
@@ -18,6 +19,7 @@ enum {
 
 struct summary {
     const struct session_info *info;
+    const struct reviews *reviews;
     struct map refusals; /* a line, and how often */
     size_t more_refusals;
     bool unanswered;
@@ -61,11 +63,12 @@ static void on_judged(struct process *process, const struct act *act, const stru
         note_host(context, act, risk);
 }
 
-struct summary *summary_open(const struct session_info *info, struct judge *judge)
+struct summary *summary_open(const struct session_info *info, struct judge *judge,
+                             const struct reviews *reviews)
 {
     if (!info->on_terminal)
         return NULL;
-    struct summary *summary = xmemdup(&(struct summary){ info }, sizeof(*summary));
+    struct summary *summary = xmemdup(&(struct summary){ info, reviews }, sizeof(*summary));
     judge_add_listener(judge, (struct judge_listener){ .judged = on_judged, .context = summary });
     return summary;
 }
@@ -81,7 +84,7 @@ static void say_refusals(const struct summary *summary)
     if (summary->more_refusals)
         session_say_at_end(summary->info, "and %zu more. To see them: shadow-wrap log",
                            summary->more_refusals);
-    if (summary->unanswered)
+    if (summary->unanswered && reviews_any_is_open(summary->reviews))
         session_say_at_end(summary->info,
                            "nobody answered a question. To answer it now: shadow-wrap approve");
 }

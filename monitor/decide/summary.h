@@ -4,9 +4,11 @@
 
 #include "monitor/decide/judge.h"
 
+struct reviews;
 struct summary;
 
 /* NULL away from a terminal. */
-struct summary *summary_open(const struct session_info *info, struct judge *judge);
+struct summary *summary_open(const struct session_info *info, struct judge *judge,
+                             const struct reviews *reviews);
 /* Says it, and frees it. Takes NULL. */
 void summary_finish(struct summary *summary);

@@ -453,6 +453,11 @@ bool reviews_is_open(const struct reviews *reviews, const char *id)
     return find(&reviews->waiting, id) || find(&reviews->denied, id);
 }
 
+bool reviews_any_is_open(const struct reviews *reviews)
+{
+    return !TAILQ_EMPTY(&reviews->waiting) || !TAILQ_EMPTY(&reviews->denied);
+}
+
 void reviews_deny_for_now(struct reviews *reviews, const char *id)
 {
     struct review *review = find(&reviews->waiting, id);

@@ -36,6 +36,7 @@ void reviews_set_screen(struct reviews *reviews, review_screen_fn *show, void *c
 bool reviews_take_local_answers(const struct reviews *reviews);
 /* Whether the question waits, or could be approved for a retry. */
 bool reviews_is_open(const struct reviews *reviews, const char *id);
+bool reviews_any_is_open(const struct reviews *reviews);
 /* Denies a question that waits, and keeps it for a later answer. */
 void reviews_deny_for_now(struct reviews *reviews, const char *id);
 /* Ends the question with this verdict, and withdraws it everywhere. No retry is admitted by it. */

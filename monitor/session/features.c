@@ -24,7 +24,7 @@ static int open_judge(struct features *features, const struct session_info *info
         return result;
     features->judge = judge_new(info, features->reviews);
     features->calls = calls_open(info);
-    features->summary = summary_open(info, features->judge);
+    features->summary = summary_open(info, features->judge, features->reviews);
     return 0;
 }
 

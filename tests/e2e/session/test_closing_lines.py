@@ -2,8 +2,9 @@
 
 import socket
 import subprocess
+import threading
 
-from support.world import PYTHON
+from support.world import PYTHON, wait_for
 
 
 def lines_after(terminal, command):
@@ -16,6 +17,22 @@ def lines_after(terminal, command):
 
 def test_session_in_which_nothing_happened_ends_in_silence(world, terminal):
     assert lines_after(terminal, "shadow-wrap echo over") == []
+
+
+def test_question_that_was_answered_late_is_not_called_unanswered(world, terminal):
+    world.stand_ins()
+    world.write("steps", "doubtful a; until [ -e answered ]; do sleep 0.05; done; echo over\n")
+
+    def answer():
+        (denial,) = wait_for(lambda: world.records("exec", decision="deny"))
+        world.wrap("approve", denial["review"], check=True)
+        world.write("answered", "")
+
+    person = threading.Thread(target=answer)
+    person.start()
+    lines = lines_after(terminal, "shadow-wrap --review-timeout 0 sh steps")
+    person.join()
+    assert lines == ["shadow-wrap: refused `doubtful a`: a doubtful stand-in"]
 
 
 def test_refusals_are_named_once_each_and_counted(world, terminal):
