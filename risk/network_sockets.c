@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/path.h"
+#include "base/text.h"
 #include "risk/policy/setting.h"
 
 #define LIST(...) ((const char *const[]){ __VA_ARGS__, NULL })
@@ -77,6 +78,9 @@ bool socket_rule_expects(const struct socket_rule *rule, const char *exe)
 
 bool socket_is_tried_in_passing(const char *path, const char *exe)
 {
+    /* Agents ask tmux about the terminal as they start, wherever its socket is. */
+    if (exe && text_starts(path_name(exe), "tmux"))
+        return true;
     return any_glob_matches(LIST("*/bus", "*/dbus/*", "*/pulse/*", "*/pipewire-*", "*/at-spi/*",
                                  "*/tmux-[0-9]*/*", "/var/lib/sss/*"),
                             path) &&

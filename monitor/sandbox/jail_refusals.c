@@ -8,6 +8,7 @@
 #include "base/map.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "enforce/jail/layout/arrange.h"
 #include "monitor/common/say.h"
 #include "monitor/review/notice.h"
 
@@ -128,6 +129,21 @@ static bool makes_a_sandbox(const struct act *act)
     return true;
 }
 
+/* These stop at stat, which the gate does not hold. */
+static void note_looks(struct jail_refusals *refusals, struct process *process,
+                       const struct act *act)
+{
+    if (!act->exe || !act->argv || !act->cwd ||
+        !TEXT_IN(path_name(act->exe), "ls", "stat", "du", "find", "tree", "file"))
+        return;
+    for (char *const *word = act->argv + 1; *word; word++) {
+        auto_free char *path = path_clean(path_join(act->cwd, *word));
+        const struct jail_step *step = plan_step_around(&refusals->view->layout->plan, path);
+        if (step->kind == JAIL_MASK && jail_refuses(refusals->view, JAIL_WANTS_READ, path))
+            jail_refusals_note_file(refusals, process, JAIL_WANTS_READ, path);
+    }
+}
+
 /* The system call filter refuses a namespace without a word to us, so this is said beforehand. */
 static void note_exec(struct jail_refusals *refusals, struct process *process,
                       const struct act *act)
@@ -174,10 +190,12 @@ static void record_denial(const struct jail_refusals *refusals, const struct pro
 static void judged(struct process *process, const struct act *act, const struct risk *risk,
                    const struct verdict *verdict, void *context)
 {
-    if (!verdict_admits(verdict))
+    if (!verdict_admits(verdict)) {
         record_denial(context, process, act, risk);
-    else if (act->kind == ACT_EXEC)
+    } else if (act->kind == ACT_EXEC) {
         note_exec(context, process, act);
+        note_looks(context, process, act);
+    }
 }
 
 struct jail_refusals *jail_refusals_open(const struct session_info *info, struct judge *judge,

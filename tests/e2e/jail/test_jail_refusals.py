@@ -1,5 +1,6 @@
 """Each refusal of the jail names its cause and its cure, and routine probing stays quiet."""
 
+import socket
 import subprocess
 
 import pytest
@@ -42,6 +43,27 @@ def test_a_hidden_file_is_named_but_not_suggested(jail, world, name, cure):
     assert "hidden" in line and cure.format(world.home) in line
     assert cure.format(world.home) in world.wrap("log", "--denied", "--full").stdout
     assert "jail:" not in world.wrap("policy", "suggest", "--session", "last").stdout
+
+
+@pytest.mark.parametrize("name", ["~/.mozilla", "~/.mozilla/a", "../.mozilla/a/b"])
+def test_listing_a_hidden_folder_is_explained(jail, world, name):
+    jail.plant(["~/.mozilla/a/b"])
+    (line,) = lines(world.wrap("--jail", "sh", "-c", f"ls {name}; ls ~ .; echo {name}"))
+    assert f"--allow-read {world.home}/.mozilla" in line
+
+
+def test_asking_tmux_is_in_passing_wherever_its_socket_is(jail, world):
+    path = world.home / "terminal.sock"
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind(str(path))
+        server.listen()
+        world.own(path)
+        assert not lines(world.wrap("--jail", "tmux", "-S", path, "display-message", "-p", "x"))
+        assert [line["probe"] for line in world.records("refusal")] == [True]
+        assert world.wrap("log", "--fail-if-denied").returncode == 0
+
+        world.wrap("--jail", "curl", "--unix-socket", path, "http://localhost/")
+        assert world.wrap("log", "--fail-if-denied").returncode == 1
 
 
 def test_a_file_that_is_granted_by_name_is_not_asked_about(jail, world):
