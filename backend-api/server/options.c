@@ -156,7 +156,8 @@ static int read_arguments(int argc, char **argv, struct server_options *options,
     if (argc - optind == 2 && text_is(argv[optind], "token") && text_is(argv[optind + 1], "create"))
         options->command = COMMAND_TOKEN_CREATE;
     else if (optind < argc)
-        return mistake("the only command is 'token create', not '%s'", argv[optind]);
+        return mistake("the only command is 'token create', not '%s%s%s'", argv[optind],
+                       argv[optind + 1] ? " " : "", argv[optind + 1] ?: "");
     return OPTIONS_GO_ON;
 }
 
