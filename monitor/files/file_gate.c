@@ -78,8 +78,10 @@ void file_gate_release(struct file_call *call)
     free(parked);
 }
 
-static void admit(struct file_gate *files, struct gate_call *held)
+static void admit(struct file_gate *files, const struct file_call *call)
 {
+    struct gate_call *held = call->held;
+    system_opens_note_change(files->places, call);
     if (held->kind == GATE_RENAME && files->loop_wants_renames)
         gate_call_to_loop(held, NULL, NULL);
     else
@@ -137,7 +139,7 @@ static void keep_and_admit(struct file_gate *files, struct file_call *call)
     bool is_named = call->st.st_nlink || !call->st.st_mode;
     if (call->access == FILE_READ || call->is_foreign || (!is_named && !call->to) ||
         (is_never_kept(files, call->path) && is_never_kept(files, call->to))) {
-        admit(files, call->held);
+        admit(files, call);
         return;
     }
 
@@ -161,7 +163,7 @@ static void keep_and_admit(struct file_gate *files, struct file_call *call)
     }
     if (result == KEEP_KEPT && step_changes_add(&files->changes, step))
         gate_notify_loop(files->gate, on_first_change, &files->changes);
-    admit(files, call->held);
+    admit(files, call);
 }
 
 static void keep_parked(void *context)
@@ -193,7 +195,7 @@ static void on_verdict(void *context, enum file_outcome outcome)
         const struct act act = file_call_act(call);
         if (parked->needs_verdict && call->path && call->access == FILE_READ)
             aliases_note_read(files->aliases, files->places, call->held->tid, &act);
-        admit(files, call->held);
+        admit(files, call);
     } else {
         if (!files->copiers)
             files->copiers = workers_new(files->info->loop, KEEPING_THREADS);
@@ -303,8 +305,10 @@ static void on_file_call(struct gate_call *held, void *context)
     }
     if (result == 0)
         result = file_call_find(held, &names, &call);
+    if (result == 0)
+        system_opens_note_change(places, &call);
     if (held->kind != GATE_READ &&
-        (result < 0 || call.context.is_directory || system_opens_depend_on(places, &call, &names)))
+        (result < 0 || call.context.is_directory || (call.to && S_ISLNK(names.to.st.st_mode))))
         path_cache_forget();
     if (result == -EPERM) {
         call = (struct file_call){ held, .context.answer = DECISION_REVIEW, .does_nothing = true };

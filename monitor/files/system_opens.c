@@ -1,9 +1,17 @@
 #include "monitor/files/system_opens.h"
 
+#include "base/clock.h"
 #include "base/map.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "enforce/gate/path_cache.h"
+
+enum {
+    /* The kernel makes a change some time after we have let it go, and does not tell us. */
+    CHANGE_TAKES_MS = 100
+};
+
+static _Atomic int64_t changing_until_ms;
 
 static bool is_installed(const struct file_places *places, const char *path)
 {
@@ -48,15 +56,16 @@ void system_open_remember(uint64_t key, const struct file_places *places,
                                               : is_own_status(call, names->given)) &&
                          !file_concern_of_name(places, call->path, true) &&
                          !file_concern_of_name(places, names->given, true);
-    if (is_device || is_plain_read)
+    if ((is_device || is_plain_read) && clock_now_ms() >= changing_until_ms)
         path_cache_add(key);
 }
 
-bool system_opens_depend_on(const struct file_places *places, const struct file_call *call,
-                            const struct file_names *names)
+void system_opens_note_change(const struct file_places *places, const struct file_call *call)
 {
-    if (call->access == FILE_READ || call->does_nothing)
-        return false;
-    return (call->to && S_ISLNK(names->to.st.st_mode)) || is_installed(places, call->path) ||
-           is_installed(places, call->to) || S_ISCHR(call->st.st_mode);
+    if (call->access == FILE_READ || call->does_nothing ||
+        !(is_installed(places, call->path) || is_installed(places, call->to) ||
+          S_ISCHR(call->st.st_mode)))
+        return;
+    changing_until_ms = clock_now_ms() + CHANGE_TAKES_MS;
+    path_cache_forget();
 }

@@ -11,6 +11,6 @@ uint64_t system_open_key(const struct file_places *places, const struct gate_cal
 /* For a call that needs no verdict, and that no listener wants. */
 void system_open_remember(uint64_t key, const struct file_places *places,
                           const struct file_call *call, const struct file_names *names);
-/* Whether the call may change what another one was found to open. */
-bool system_opens_depend_on(const struct file_places *places, const struct file_call *call,
-                            const struct file_names *names);
+/* For each call as it arrives, when it has the caller's names, and again as it is let go: while it
+ * waits, others still find the old file. */
+void system_opens_note_change(const struct file_places *places, const struct file_call *call);

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from support.guarded import SECRET
-from support.world import PYTHON
+from support.world import PYTHON, wait_for
 
 READ = """
 key = home + '/.ssh/id_ed25519'
@@ -49,7 +49,32 @@ def opt(world, mounts):
 def test_system_file_that_becomes_a_link_to_a_secret(guarded, opt, name, first, change):
     ready = "os.symlink(key, '/opt/later'); os.mkdir('/opt/other')\n"
     ready += f"os.symlink(key, '/opt/other/plain'); name = '/opt/app/{name}'\n"
+    ready += "import time; time.sleep(0.2)\n"  # Nothing is remembered straight after a change.
     assert_read_then_refused(guarded, f"{ready}often(name); {change}; often(name)", first)
+
+
+def test_system_file_that_is_watched_while_its_change_waits(world, guarded, mounts):
+    world.policy("review: {timeout: 60}")
+    mounts.mount("tmpfs", f"uid={world.uid}", "/etc/profile.d")
+    code = """
+name = '/etc/profile.d/new.sh'
+if not os.fork(): os.symlink(key, name); exit()
+while not os.path.islink(name): read(name)
+print(read(name))
+"""
+    world.write("work.py", f"import os\nhome = os.environ['HOME']{READ}{code}")
+    session = world.start("sh", "-c", f"{PYTHON} <work.py; exit")
+    review = world.next_review()
+    assert review["rule"] == "persistence"
+    world.wrap("approve", review["id"], check=True)
+
+    def has_ended():
+        for review in world.open_reviews():
+            world.wrap("deny", review["id"])
+        return session.poll() is not None
+
+    wait_for(has_ended)
+    assert session.stdout.read() == "refused\n"
 
 
 @pytest.mark.parametrize("change", ["os.rename", "os.link"])
