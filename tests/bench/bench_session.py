@@ -107,10 +107,15 @@ def session(world, name, command, hook_options):
         bare_and_wrapped(world, f"A scripted {name} session of 20 commands", argv, 21, others)
 
 
-def codex(world):
+def codex(world, sandbox="danger-full-access"):
     hook = '[{hooks=[{type="command",command="true"}]}]'
     setting = f"hooks={{PreToolUse={hook},PostToolUse={hook}}}"
-    session(world, "Codex", Agents.codex, ["--dangerously-bypass-hook-trust", "-c", setting])
+    options = ["--dangerously-bypass-hook-trust", "-c", setting]
+    session(world, f"Codex ({sandbox})", functools.partial(Agents.codex, sandbox=sandbox), options)
+
+
+def codex_sandboxed(world):
+    codex(world, "workspace-write")
 
 
 def claude(world):
@@ -167,13 +172,12 @@ def interruptions(world):
 
 
 def main():
-    sections = [start_up, execs, connects, build, codex, claude, idle, memory, interruptions]
+    agents = [codex, codex_sandboxed, claude]
     wanted = os.environ.get("SECTIONS", "")
     if not IS_ROOT:
         print("The real agents run only in a network namespace, which needs root.")
-        sections.remove(codex)
-        sections.remove(claude)
-    for section in sections:
+        agents = []
+    for section in start_up, execs, connects, build, *agents, idle, memory, interruptions:
         if not wanted or section.__name__ in wanted.split(","):
             with private_network() if IS_ROOT else contextlib.nullcontext(), bench_world() as world:
                 for program in ("storm", "floor"):
