@@ -23,12 +23,12 @@ enum {
     FIRST_STRING_READ = 256
 };
 
-void gate_send_answer(int listener_fd, struct seccomp_notif_resp *answer, bool is_crowded)
+void gate_send_answer(int listener_fd, struct seccomp_notif_resp *answer, enum pace pace)
 {
-    if (is_crowded)
+    if (pace == PACE_SIDE_BY_SIDE)
         gate_share_processor(listener_fd, false);
     TEMP_FAILURE_RETRY(ioctl(listener_fd, SECCOMP_IOCTL_NOTIF_SEND, answer));
-    if (is_crowded)
+    if (pace == PACE_SIDE_BY_SIDE)
         gate_share_processor(listener_fd, true);
 }
 
@@ -42,7 +42,7 @@ static void answer(struct gate_call *call, struct seccomp_notif_resp response)
     if (call->gate->is_nested)
         gate_nested_answer(call->gate->fd, &response);
     else
-        gate_send_answer(call->gate->fd, &response, call->gate->receivers.is_crowded);
+        gate_send_answer(call->gate->fd, &response, call->gate->receivers.pace);
     if (call->attached)
         call->free_attached(call->attached);
     if (call->is_allocated)

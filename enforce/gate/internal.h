@@ -9,6 +9,7 @@
 #include "base/array.h"
 #include "base/error.h"
 #include "enforce/gate/call.h"
+#include "enforce/gate/pace.h"
 
 /* The kernel's own errnos for an interrupted call, which only a tracer ever sees. */
 enum {
@@ -17,17 +18,16 @@ enum {
 };
 
 struct receivers {
-    _Atomic bool is_listening; /* a thread waits on the listener, or is about to */
+    _Atomic unsigned listening; /* threads that wait on the listener, or are about to */
     _Atomic uint64_t received;
     _Atomic uint64_t last_for_loop; /* what `received` was at the last call that went there */
     _Atomic int64_t last_for_loop_us;
     _Atomic bool watchdog_sleeps;
     sem_t watchdog_wake;
     int to_loop_fd;
-    _Atomic bool is_crowded; /* callers run side by side */
-    /* The listening thread's: the last two callers, and until when the above is taken to hold. */
-    pid_t callers[2];
-    int64_t caller_left_us, crowded_until_us;
+    _Atomic enum pace pace;
+    atomic_flag watch_is_busy;
+    struct pace_watch watch;
     unsigned parallel; /* how many are worth having at work */
 
     pthread_mutex_t lock; /* for changing what follows */
@@ -64,8 +64,8 @@ int receivers_start(struct gate *gate, struct error *err);
  * and nothing before. */
 void gate_share_processor(int listener_fd, bool share);
 /* An answer wakes its caller on our processor. Callers that run side by side would so end up on
- * one, and leave the others idle: `is_crowded` lets the kernel choose. */
-void gate_send_answer(int listener_fd, struct seccomp_notif_resp *answer, bool is_crowded);
+ * one, and leave the others idle: for those, the kernel chooses. */
+void gate_send_answer(int listener_fd, struct seccomp_notif_resp *answer, enum pace pace);
 
 /* A call's number and arguments, made into `call`. Returns 1 if it is to be held, 0 if it is of
  * no interest, or the negative errno that it is to fail with. */

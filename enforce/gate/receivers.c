@@ -1,6 +1,6 @@
 /* The threads that receive held calls.
  *
- * The kernel wakes every thread that waits on a listener, so only one waits there at a time. It
+ * The kernel wakes every thread that waits on a listener, so mostly only one waits there. It
  * answers file calls itself and comes back, which costs no wake-up of another. More are woken when
  * calls queue up, and when nobody has come back for a while, as from a slow filesystem. */
 #include <event2/event.h>
@@ -21,7 +21,9 @@ enum {
     THREADS_MAX = 512,
     RESTING_MAX = 8,
     PARALLEL_MAX = 8,
+    LISTENING_MAX = 2,
     QUEUE_CHECK_EVERY = 32, /* calls */
+    SHARE_AGAIN_EVERY = 256,
     /* Each look for a stall takes the processor from somebody, so looks are rare until one is
      * found. */
     FIRST_STALL_MS = 20,
@@ -33,12 +35,6 @@ enum {
     RUN_GAP_US = 200,
     RUN_WAIT_MS = 1,
     RUN_SLICE_US = 4000
-};
-
-/* Callers that take turns this quickly run side by side, and are taken to go on so for a while. */
-enum {
-    TURN_US = 100,
-    CROWDED_US = 100 * 1000
 };
 
 struct to_loop {
@@ -95,7 +91,7 @@ static void *watch_for_stalls(void *context)
         patience_ms += patience_ms < FIRST_STALL_MS;
         if (all->received != seen)
             continue;
-        if (!all->is_listening) {
+        if (!all->listening) {
             wake_receiver(gate, NULL);
             patience_ms = STALL_MS;
             continue;
@@ -109,12 +105,21 @@ static void *watch_for_stalls(void *context)
 
 static bool start_listening(struct receivers *all)
 {
-    return !atomic_exchange(&all->is_listening, true);
+    unsigned most = all->pace == PACE_FLOOD ? LISTENING_MAX : 1, now = all->listening;
+    while (now < most && !atomic_compare_exchange_weak(&all->listening, &now, now + 1))
+        continue;
+    return now < most;
 }
 
-static uint64_t stop_listening(struct receivers *all)
+/* The loop takes every place: it would hang if a thread took the call that it was told of. */
+static bool start_listening_alone(struct receivers *all)
 {
-    all->is_listening = false;
+    return atomic_compare_exchange_strong(&all->listening, &(unsigned){ 0 }, LISTENING_MAX);
+}
+
+static uint64_t stop_listening(struct receivers *all, unsigned places)
+{
+    all->listening -= places;
     uint64_t count = ++all->received;
     if (all->watchdog_sleeps && atomic_exchange(&all->watchdog_sleeps, false))
         sem_post(&all->watchdog_wake);
@@ -136,7 +141,7 @@ static void share_queue(struct gate *gate)
 
 void gate_call_will_wait(const struct gate_call *call)
 {
-    if (!call->gate->receivers.is_listening)
+    if (!call->gate->receivers.listening)
         wake_receiver(call->gate, NULL);
 }
 
@@ -225,20 +230,16 @@ static void serve_handed(struct gate *gate)
     }
 }
 
-static void follow_callers(struct receivers *all, pid_t caller)
+static void follow_pace(struct gate *gate, pid_t caller)
 {
-    bool is_same = caller == all->callers[0];
-    if (is_same && !all->is_crowded)
+    struct receivers *all = &gate->receivers;
+    if (atomic_flag_test_and_set_explicit(&all->watch_is_busy, memory_order_acquire))
         return;
-    int64_t now_us = clock_now_us();
-    if (!is_same && caller == all->callers[1] && now_us - all->caller_left_us < TURN_US)
-        all->crowded_until_us = now_us + CROWDED_US;
-    all->is_crowded = now_us < all->crowded_until_us;
-    if (is_same)
-        return;
-    all->callers[1] = all->callers[0];
-    all->callers[0] = caller;
-    all->caller_left_us = now_us;
+    enum pace pace = pace_note_call(&all->watch, caller, clock_now_us());
+    /* Now and then as well, since an answer on another thread may have set it back. */
+    if (atomic_exchange(&all->pace, pace) != pace || all->received % SHARE_AGAIN_EVERY == 0)
+        gate_share_processor(gate->fd, pace != PACE_FLOOD);
+    atomic_flag_clear_explicit(&all->watch_is_busy, memory_order_release);
 }
 
 static void *receive_calls(void *context)
@@ -254,8 +255,8 @@ static void *receive_calls(void *context)
             if (result < 0 && listener_state(gate, 0) & POLLHUP)
                 return NULL;
             if (result == 0)
-                follow_callers(all, (pid_t)request.pid);
-            uint64_t count = stop_listening(all);
+                follow_pace(gate, (pid_t)request.pid);
+            uint64_t count = stop_listening(all, 1);
             if (count % QUEUE_CHECK_EVERY == 0)
                 share_queue(gate);
             if (result == 0 && serve(gate, &request, count))
@@ -271,12 +272,13 @@ static struct gate_call *serve_run(struct gate *gate, uint64_t last_id)
 {
     struct receivers *all = &gate->receivers;
     int64_t end_us = clock_now_us() + RUN_SLICE_US;
-    while (gate->last_answered == last_id && clock_now_us() < end_us && start_listening(all)) {
+    while (gate->last_answered == last_id && clock_now_us() < end_us &&
+           start_listening_alone(all)) {
         struct seccomp_notif request = { 0 };
         struct gate_call call;
         bool came = listener_state(gate, RUN_WAIT_MS) & POLLIN &&
                     ioctl(gate->fd, SECCOMP_IOCTL_NOTIF_RECV, &request) == 0;
-        all->last_for_loop = stop_listening(all);
+        all->last_for_loop = stop_listening(all, LISTENING_MAX);
         if (!came)
             return NULL;
         if (!decode(gate, &request, &call))

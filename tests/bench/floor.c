@@ -19,8 +19,8 @@ static void end_like_child(int signal_number)
 int main(int argc, char **argv)
 {
     struct error err;
-    bool is_crowded = text_is(argv[1], "-j");
-    argv += is_crowded;
+    enum pace pace = text_is(argv[1], "-j") ? PACE_SIDE_BY_SIDE : PACE_ONE_BY_ONE;
+    argv += pace == PACE_SIDE_BY_SIDE;
     sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = end_like_child }, NULL);
     int listener = gate_install(GATE_HOLDS_USUAL | GATE_HOLDS(GATE_READ), &err);
     if (listener < 0)
@@ -36,6 +36,6 @@ int main(int argc, char **argv)
         if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) < 0)
             continue;
         struct seccomp_notif_resp answer = { call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE };
-        gate_send_answer(listener, &answer, is_crowded);
+        gate_send_answer(listener, &answer, pace);
     }
 }

@@ -233,3 +233,21 @@ def test_copy_of_a_secret_is_one_until_it_is_deleted(world, copy):
     steps = f"{copy}\ncat saved\ngrep -r PASSWORD= .\nrm saved\necho plain >saved\ncat saved\n"
     result = world.wrap("sh", world.write(world.home / "steps", steps))
     assert result.stdout == "plain\n" and result.stderr.count("shadow-wrap: denied") == 1
+
+
+def test_every_kind_of_call_is_answered_in_a_flood_of_opens(world, guarded):
+    """Then two threads wait for calls at once, and the loop too takes runs of them."""
+    code = """
+import socket
+readers = [os.fork() or [os.close(os.open('work.py', 0)) for _ in iter(int, 1)] for _ in range(3)]
+refused = 0
+for _ in range(20):
+    try: open(home + '/.ssh/id_ed25519')
+    except PermissionError: refused += 1
+    for port in range(9000, 9020):
+        socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', ('127.0.0.1', port))
+    assert os.system('true') == 0
+for reader in readers: os.kill(reader, 9)
+print(refused)
+"""
+    assert guarded.python(code).stdout == "20\n"
