@@ -68,7 +68,7 @@ def checkout(world):
         make_tree(world, "src", 5000, branch)
         script = f"git checkout -qB {branch} && git add . && git -c gc.auto=0 commit -qm {branch}"
         world.run("sh", "-c", script, check=True)
-    compare(world, "git checkout across 5,000 files", ["git", "checkout", "-q", "-"], 3)
+    compare(world, "git checkout across 5,000 files", ["git", "checkout", "-q", "-"], 7)
 
 
 def npm(world):
@@ -94,7 +94,7 @@ def python_tests(world):
 def search(world):
     make_tree(world, "src", 100_000)
     command = ["rg", "-l", "one 99999", "."]
-    compare(world, "rg over 100,000 files", command, 3, floor=("floor", "-j"))
+    compare(world, "rg over 100,000 files", command, 5, floor=("floor", "-j"))
 
 
 def removal(world):
