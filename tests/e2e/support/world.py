@@ -68,8 +68,13 @@ def process_name(pid):
 
 def children_of(pid):
     """Return the children, but not the one that only tells the guardian of its group's signals."""
-    tasks = Path(f"/proc/{pid}/task").glob("*/children")
-    children = [int(word) for task in tasks for word in task.read_text().split()]
+    children, threads = [], []
+    # The process, or any of its threads, may end while we look.
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        threads = list(Path(f"/proc/{pid}/task").iterdir())
+    for thread in threads:
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            children += map(int, (thread / "children").read_text().split())
     return [child for child in children if process_name(child) != "shadow-signals"]
 
 
