@@ -66,6 +66,15 @@ def process_name(pid):
         return Path(f"/proc/{pid}/comm").read_text(errors="replace").strip()
 
 
+def only_reports_signals(pid):
+    """It takes its own name a moment after it starts, but never has a signal for its end."""
+    try:
+        name, _, fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")
+    except OSError:
+        return False
+    return b"(shadow-" in name and fields.split()[35] == b"0"
+
+
 def children_of(pid):
     """Return the children, but not the one that only tells the guardian of its group's signals."""
     children, threads = [], []
@@ -75,7 +84,7 @@ def children_of(pid):
     for thread in threads:
         with contextlib.suppress(FileNotFoundError, ProcessLookupError):
             children += map(int, (thread / "children").read_text().split())
-    return [child for child in children if process_name(child) != "shadow-signals"]
+    return [child for child in children if not only_reports_signals(child)]
 
 
 def descendants(pid):
