@@ -50,16 +50,18 @@ def test_reused_pid_is_not_taken_for_the_process_that_had_it(world, cell, rounds
     world.write("parent", "setsid sleep 601 &\necho $$\nread line\nexec forbidden denied\n")
     world.write("steps", "while read line; do sh parent; echo killed; done")
     process = world.start("sh", "steps", stdin=subprocess.PIPE)
-    bystanders = []
-    for _ in range(3 * rounds):
+    bystanders, reused = [], 0
+    # Now and then a new thread of the supervisor's gets the pid first.
+    while reused < 3 * rounds:
+        assert len(bystanders) < 10 * rounds
         print("\n", file=process.stdin, flush=True)
         pid = int(process.stdout.readline())
         process.stdout.readline()
         wait_for(lambda: not {pid, pid + 1} & set(cell.inmates()), "the pids to be free")
         # Give the same pids to the user's processes outside the tree. The counter is the cell's.
         cell.as_root("sh", "-c", f"echo {pid - 1} >/proc/sys/kernel/ns_last_pid")
-        bystanders.append(world.spawn("sleep", "600"))
-        wait_for(lambda: pid in cell.inmates(), "the pid to be reused")
+        bystanders.append(world.spawn("sh", "-c", "echo $$; exec sleep 600"))
+        reused += int(bystanders[-1].stdout.readline()) == pid
     process.communicate()
     assert all(bystander.poll() is None for bystander in bystanders)
     for bystander in bystanders:
