@@ -298,14 +298,14 @@ static void on_file_call(struct gate_call *held, void *context)
     struct file_call call;
     const struct file_places *places = files->places;
     int result = file_names_read(held, &names);
-    uint64_t key = result == 0 ? system_open_key(places, held, names.given) : 0;
+    uint64_t key = result < 0 ? 0 : system_open_key(places, held, names.given);
     if (key && path_cache_has(key)) {
         gate_call_continue(held);
         return;
     }
-    if (result == 0)
+    if (result >= 0)
         result = file_call_find(held, &names, &call);
-    if (result == 0)
+    if (result >= 0)
         system_opens_note_change(places, &call);
     if (held->kind != GATE_READ &&
         (result < 0 || call.context.is_directory || (call.to && S_ISLNK(names.to.st.st_mode))))
