@@ -4,14 +4,12 @@
 #include <limits.h>
 #include <link.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/fd.h"
-#include "base/map.h"
 #include "base/system/proc.h"
 #include "base/text.h"
-#include "enforce/gate/path_cache.h"
+#include "enforce/gate/plain_programs.h"
 #include "enforce/gate/resolve.h"
 
 /* The kernel's own limits: one argument, all of them, and a script's first line. */
@@ -165,15 +163,6 @@ static bool is_plain_program(const char *head, size_t size)
     return true;
 }
 
-static uint64_t program_key(const struct resolved *file)
-{
-    const struct stat *st = &file->st;
-    const uint64_t version[] = { st->st_dev, st->st_ino, (uint64_t)st->st_size,
-                                 (uint64_t)st->st_ctim.tv_sec, (uint64_t)st->st_ctim.tv_nsec };
-    return path_cache_key(PATH_IS_PLAIN_PROGRAM, map_hash(version, sizeof(version)), file->name,
-                          strlen(file->name));
-}
-
 /* Fails as the kernel will if a script's interpreter is missing. */
 static int describe_program(struct lookup lookup, struct resolved *file,
                             struct exec_request *request)
@@ -184,8 +173,7 @@ static int describe_program(struct lookup lookup, struct resolved *file,
     const char *script = request->exe;
     char *const *argv = request->argv;
     for (;;) {
-        uint64_t key = program_key(file);
-        if (path_cache_has(key))
+        if (plain_programs_have(file))
             return 0;
         char head[HEAD_SIZE + 1];
         auto_close int fd = resolved_open(file, O_RDONLY | O_NONBLOCK | O_NOCTTY, false);
@@ -195,9 +183,8 @@ static int describe_program(struct lookup lookup, struct resolved *file,
         request->may_fail |= !resolved_allows(file, X_OK);
         if (!text_starts(head, "#!") || request->interpreter_count == INTERPRETERS_MAX) {
             request->may_fail |= !is_plain_program(head, size);
-            /* Times are coarse, so a file that was just written may change without showing it. */
-            if (!request->may_fail && file->st.st_ctim.tv_sec < time(NULL) - 2)
-                path_cache_add(key);
+            if (!request->may_fail)
+                plain_programs_add(file);
             return 0;
         }
 

@@ -3,13 +3,10 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/fd.h"
-#include "base/map.h"
 #include "base/system/proc.h"
-#include "base/text.h"
 #include "enforce/gate/gate.h"
 #include "enforce/gate/internal.h"
 
@@ -170,22 +167,6 @@ int gate_call_read_path(const struct gate_call *call, uint64_t address, char out
 int gate_call_root(const struct gate_call *call)
 {
     return call->gate->has_mounted ? -1 : call->gate->root_fd;
-}
-
-int gate_call_identify_root(const struct gate_call *call, uint64_t *out)
-{
-    *out = 0;
-    if (gate_call_root(call) >= 0)
-        return 0;
-    char path[32];
-    struct statx root;
-    stpcpy(text_put_int(stpcpy(path, "/proc/"), call->tid), "/root");
-    if (statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID, &root) < 0)
-        return negative_errno();
-    const uint64_t parts[] = { root.stx_mnt_id, root.stx_dev_major, root.stx_dev_minor,
-                               root.stx_ino };
-    *out = map_hash(parts, sizeof(parts));
-    return root.stx_mask & STATX_MNT_ID ? 0 : -ENOTSUP;
 }
 
 static void on_forwarded(evutil_socket_t fd, short what, void *context)

@@ -40,8 +40,6 @@ void gate_notify_loop(struct gate *gate, gate_held_fn *notified, void *context);
 void gate_call_will_wait(const struct gate_call *call);
 /* The caller's root, borrowed; or -1 if it has to be asked for. */
 int gate_call_root(const struct gate_call *call);
-/* Gives a number that is the same for callers with the same root, until the next mount. */
-int gate_call_identify_root(const struct gate_call *call, uint64_t *out);
 
 /* The answers. Each frees the call. `code` is a positive errno. */
 void gate_call_continue(struct gate_call *call);

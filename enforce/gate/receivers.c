@@ -15,7 +15,6 @@
 #include "base/system/worker.h"
 #include "enforce/gate/gate.h"
 #include "enforce/gate/internal.h"
-#include "enforce/gate/path_cache.h"
 
 enum {
     THREADS_MAX = 512,
@@ -177,7 +176,6 @@ static bool decode(struct gate *gate, const struct seccomp_notif *request, struc
     int result = gate_decode(&request->data, call);
     if (result > 0 && call->kind == GATE_MOUNT) {
         gate->has_mounted = true;
-        path_cache_forget();
         result = 0;
     }
     if (result < 0)

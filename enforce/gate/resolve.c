@@ -10,7 +10,6 @@
 #include "base/path.h"
 #include "base/system/proc.h"
 #include "base/text.h"
-#include "enforce/gate/path_cache.h"
 #include "enforce/gate/thread_links.h"
 
 enum {
@@ -162,7 +161,6 @@ static int follow_link(struct walk *walk)
     if (result == -EINVAL)
         return 0;
     if (is_in_procfs(walk->file)) {
-        walk->file->through_proc = true;
         result = follow_proc_link(walk);
     } else if (length > walk->rest - walk->room) {
         result = -E2BIG;
@@ -179,16 +177,6 @@ static int stat_below(struct resolved *file)
     return fstatat(file->base_fd, file->below, &file->st, flags) < 0 ? negative_errno() : 0;
 }
 
-static bool is_clean(const char *path)
-{
-    for (const char *at = path; (at = strchr(at, '/'));) {
-        at += 1 + (at[1] == '.') + (at[1] == '.' && at[2] == '.');
-        if (!*at || *at == '/')
-            return false;
-    }
-    return true;
-}
-
 /* Few paths hold a link, and one call shows that. Returns GO_ON if it cannot tell. */
 static int skip_to_end(struct walk *walk)
 {
@@ -201,24 +189,11 @@ static int skip_to_end(struct walk *walk)
     char *end = mempcpy(path + 1, file->below, length);
     memcpy(stpcpy(end, length ? "/" : ""), walk->rest, left + 1);
 
-    const char *last = path_name(path);
-    size_t directory_length = (size_t)(last - path);
-    uint64_t key = path_cache_key(PATH_HOLDS_NO_LINK, 0, path, directory_length);
-    bool can_remember = *last && !file->owns_base && is_clean(path);
-    if (can_remember && path_cache_has(key)) {
-        walk->rest += left - strlen(last);
-        memcpy(file->below, path + 1, directory_length - 2);
-        cut_below(walk, directory_length - 2);
-        return GO_ON;
-    }
-
     auto_close int fd =
         open_resolved(file->base_fd, path + 1, O_PATH | (walk->lookup->no_follow ? O_NOFOLLOW : 0),
                       0, RESOLVE_NO_SYMLINKS | (walk->from_root ? RESOLVE_IN_ROOT : 0));
     if (fd < 0 ? fd != -ENOENT : fstat(fd, &file->st) < 0)
         return GO_ON;
-    if (can_remember && fd >= 0)
-        path_cache_add(key);
     walk->length = (size_t)(stpcpy(file->below, path_clean(path) + 1) - file->below);
     walk->rest += left;
     return fd < 0 ? fd : 0;
@@ -323,7 +298,6 @@ int resolve_path(const struct lookup *lookup, struct resolved *out)
     struct walk walk;
     walk.lookup = lookup;
     walk.file = out;
-    out->through_proc = false;
     int result = walk_path(&walk, root_is_known(lookup));
     /* A directory above the thread's may be closed, even to the thread. */
     if (result == -EACCES && root_is_known(lookup) && lookup->path[0] != '/')

@@ -22,7 +22,6 @@ struct resolved {
     char name[PATH_MAX];
     struct stat st; /* zeroed if it is missing, or if the way there is closed to us */
     bool is_missing, through_link;
-    bool through_proc; /* by one of the links there, which lead elsewhere for each process */
 
     int base_fd; /* private: the file is `below` this */
     bool owns_base;

@@ -14,11 +14,13 @@ enum {
     FROM = 0,
     TO = 2,
     NEW_MODE = 3,
+    FLAGS = 4,
+    RESOLVE_FLAGS = 5
 };
 
 static bool follows_last_link(const struct gate_call *held)
 {
-    int flags = (int)held->args[FILE_CALL_FLAGS];
+    int flags = (int)held->args[FLAGS];
     switch (held->op) {
     case GATE_OP_OPEN:
         return !(flags & O_NOFOLLOW) && (flags & (O_CREAT | O_EXCL)) != (O_CREAT | O_EXCL);
@@ -31,28 +33,25 @@ static bool follows_last_link(const struct gate_call *held)
     }
 }
 
-static int read_path(const struct gate_call *held, size_t argument, char given[PATH_MAX])
+/* A missing file is no failure here. */
+static int find(const struct gate_call *held, size_t argument, char given[PATH_MAX],
+                struct resolved *out)
 {
-    bool may_be_empty = argument == FROM && held->args[FILE_CALL_FLAGS] & AT_EMPTY_PATH &&
+    bool may_be_empty = argument == FROM && held->args[FLAGS] & AT_EMPTY_PATH &&
                         (held->op == GATE_OP_CHMOD || held->op == GATE_OP_LINK);
     uint64_t address = held->args[argument + 1];
     given[0] = '\0';
     int result = address || !may_be_empty ? gate_call_read_path(held, address, given) : 0;
-    return result == 0 && !given[0] && !may_be_empty ? -ENOENT : result;
-}
+    if (result < 0 || (!given[0] && !may_be_empty))
+        return result < 0 ? result : -ENOENT;
 
-/* A missing file is no failure here. */
-static int find(const struct gate_call *held, size_t argument, const char *given,
-                struct resolved *out)
-{
     const struct lookup lookup = { held->tid,
                                    gate_call_root(held),
                                    (int)held->args[argument],
                                    given,
                                    .no_follow = argument == TO || !follows_last_link(held),
-                                   .dir_is_root =
-                                       held->args[FILE_CALL_RESOLVE_FLAGS] & RESOLVE_IN_ROOT };
-    int result = resolve_path(&lookup, out);
+                                   .dir_is_root = held->args[RESOLVE_FLAGS] & RESOLVE_IN_ROOT };
+    result = resolve_path(&lookup, out);
     /* A file that was deleted can still be opened through /proc. */
     if (result == 0 && !out->st.st_nlink && text_ends(out->name, " (deleted)"))
         *strrchr(out->name, ' ') = '\0';
@@ -61,7 +60,7 @@ static int find(const struct gate_call *held, size_t argument, const char *given
 
 static void describe_open(struct file_call *call, bool is_missing)
 {
-    int flags = (int)call->held->args[FILE_CALL_FLAGS];
+    int flags = (int)call->held->args[FLAGS];
     mode_t mode = call->st.st_mode;
     bool writes = (flags & O_ACCMODE) != O_RDONLY || flags & O_TRUNC;
     call->access = is_missing && flags & O_CREAT ? FILE_CREATE : writes ? FILE_WRITE : FILE_READ;
@@ -85,8 +84,7 @@ static void describe(struct file_call *call, const struct file_names *names)
         break;
     case GATE_OP_REMOVE:
         call->access = FILE_DELETE;
-        call->does_nothing |=
-            mode && S_ISDIR(mode) != !!(held->args[FILE_CALL_FLAGS] & AT_REMOVEDIR);
+        call->does_nothing |= mode && S_ISDIR(mode) != !!(held->args[FLAGS] & AT_REMOVEDIR);
         call->context.is_directory = S_ISLNK(mode);
         break;
     case GATE_OP_CHMOD:
@@ -98,12 +96,11 @@ static void describe(struct file_call *call, const struct file_names *names)
     case GATE_OP_LINK:
     case GATE_OP_RENAME:
         call->access = held->op == GATE_OP_LINK ? FILE_LINK : FILE_RENAME;
-        call->context.exchanges =
-            held->op == GATE_OP_RENAME && held->args[FILE_CALL_FLAGS] & RENAME_EXCHANGE;
+        call->context.exchanges = held->op == GATE_OP_RENAME && held->args[FLAGS] & RENAME_EXCHANGE;
         call->context.is_directory =
             S_ISDIR(mode) || S_ISLNK(mode) || (call->context.exchanges && !S_ISREG(to_mode));
         call->does_nothing |=
-            to_mode && (held->op == GATE_OP_LINK || held->args[FILE_CALL_FLAGS] & RENAME_NOREPLACE);
+            to_mode && (held->op == GATE_OP_LINK || held->args[FLAGS] & RENAME_NOREPLACE);
         break;
     default:
         call->access = FILE_CREATE;
@@ -112,22 +109,11 @@ static void describe(struct file_call *call, const struct file_names *names)
     }
 }
 
-static bool has_two_paths(const struct gate_call *held)
-{
-    return held->op == GATE_OP_LINK || held->op == GATE_OP_RENAME;
-}
-
-int file_names_read(const struct gate_call *held, struct file_names *names)
+int file_call_read(struct gate_call *held, struct file_names *names, struct file_call *out)
 {
     names->path.owns_base = names->to.owns_base = false;
-    int result = held->unreadable ? -EPERM : read_path(held, FROM, names->given);
-    return result == 0 && has_two_paths(held) ? read_path(held, TO, names->to_given) : result;
-}
-
-int file_call_find(struct gate_call *held, struct file_names *names, struct file_call *out)
-{
-    bool has_two = has_two_paths(held);
-    int result = find(held, FROM, names->given, &names->path);
+    bool has_two = held->op == GATE_OP_LINK || held->op == GATE_OP_RENAME;
+    int result = held->unreadable ? -EPERM : find(held, FROM, names->given, &names->path);
     if (result == 0 && has_two)
         result = find(held, TO, names->to_given, &names->to);
     if (result < 0)

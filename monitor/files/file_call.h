@@ -5,12 +5,6 @@
 #include "enforce/gate/resolve.h"
 #include "risk/file_places.h"
 
-/* In a gate_call's arguments. */
-enum {
-    FILE_CALL_FLAGS = 4,
-    FILE_CALL_RESOLVE_FLAGS = 5
-};
-
 struct file_call {
     struct gate_call *held;
     enum file_access access;
@@ -28,11 +22,9 @@ struct file_names {
     char alias[PATH_MAX], to_alias[PATH_MAX];
 };
 
-/* The first copies the paths as they were given, and the second finds their files. Neither
- * allocates. They fail with -EPERM if the caller cannot be read, with -E2BIG if its links are too
- * long to follow, and otherwise as the call itself will. Free `names` whatever the result. */
-int file_names_read(const struct gate_call *held, struct file_names *names);
-int file_call_find(struct gate_call *held, struct file_names *names, struct file_call *out);
+/* Allocates nothing. Fails with -EPERM if the caller cannot be read, with -E2BIG if its links are
+ * too long to follow, and otherwise as the call itself will. Free `names` whatever the result. */
+int file_call_read(struct gate_call *held, struct file_names *names, struct file_call *out);
 /* Whether the kernel is sure to refuse it, or it is a read of an empty file. */
 bool file_call_is_moot(const struct file_call *call, const struct file_names *names);
 void file_names_free(struct file_names *names);

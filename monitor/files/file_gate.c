@@ -9,11 +9,9 @@
 #include "base/path.h"
 #include "base/system/worker.h"
 #include "base/text.h"
-#include "enforce/gate/path_cache.h"
 #include "monitor/files/aliases.h"
 #include "monitor/files/our_name.h"
 #include "monitor/files/step_changes.h"
-#include "monitor/files/system_opens.h"
 #include "monitor/files/verdict.h"
 #include "risk/score.h"
 
@@ -78,10 +76,8 @@ void file_gate_release(struct file_call *call)
     free(parked);
 }
 
-static void admit(struct file_gate *files, const struct file_call *call)
+static void admit(struct file_gate *files, struct gate_call *held)
 {
-    struct gate_call *held = call->held;
-    system_opens_note_change(files->places, call);
     if (held->kind == GATE_RENAME && files->loop_wants_renames)
         gate_call_to_loop(held, NULL, NULL);
     else
@@ -139,7 +135,7 @@ static void keep_and_admit(struct file_gate *files, struct file_call *call)
     bool is_named = call->st.st_nlink || !call->st.st_mode;
     if (call->access == FILE_READ || call->is_foreign || (!is_named && !call->to) ||
         (is_never_kept(files, call->path) && is_never_kept(files, call->to))) {
-        admit(files, call);
+        admit(files, call->held);
         return;
     }
 
@@ -163,7 +159,7 @@ static void keep_and_admit(struct file_gate *files, struct file_call *call)
     }
     if (result == KEEP_KEPT && step_changes_add(&files->changes, step))
         gate_notify_loop(files->gate, on_first_change, &files->changes);
-    admit(files, call);
+    admit(files, call->held);
 }
 
 static void keep_parked(void *context)
@@ -195,7 +191,7 @@ static void on_verdict(void *context, enum file_outcome outcome)
         const struct act act = file_call_act(call);
         if (parked->needs_verdict && call->path && call->access == FILE_READ)
             aliases_note_read(files->aliases, files->places, call->held->tid, &act);
-        admit(files, call);
+        admit(files, call->held);
     } else {
         if (!files->copiers)
             files->copiers = workers_new(files->info->loop, KEEPING_THREADS);
@@ -296,20 +292,7 @@ static void on_file_call(struct gate_call *held, void *context)
     struct file_gate *files = context;
     auto_with(file_names_free) struct file_names names;
     struct file_call call;
-    const struct file_places *places = files->places;
-    int result = file_names_read(held, &names);
-    uint64_t key = result < 0 ? 0 : system_open_key(places, held, names.given);
-    if (key && path_cache_has(key)) {
-        gate_call_continue(held);
-        return;
-    }
-    if (result >= 0)
-        result = file_call_find(held, &names, &call);
-    if (result >= 0)
-        system_opens_note_change(places, &call);
-    if (held->kind != GATE_READ &&
-        (result < 0 || call.context.is_directory || (call.to && S_ISLNK(names.to.st.st_mode))))
-        path_cache_forget();
+    int result = file_call_read(held, &names, &call);
     if (result == -EPERM) {
         call = (struct file_call){ held, .context.answer = DECISION_REVIEW, .does_nothing = true };
         gate_call_to_loop(held, on_needs_verdict, park(files, &call));
@@ -326,8 +309,6 @@ static void on_file_call(struct gate_call *held, void *context)
 
     bool is_wanted = files->listener.wants && files->listener.wants(files->listener.context, &call);
     bool is_judged = !call.does_nothing && needs_verdict(files, &call, &names);
-    if (key && !is_wanted && !is_judged)
-        system_open_remember(key, places, &call, &names);
     if (is_wanted || is_judged) {
         struct parked *parked = park(files, &call);
         parked->needs_verdict = is_judged;

@@ -61,11 +61,6 @@ def stopped(pid):
             os.kill(pid, signal.SIGCONT)
 
 
-def process_name(pid):
-    with contextlib.suppress(OSError):
-        return Path(f"/proc/{pid}/comm").read_text(errors="replace").strip()
-
-
 def only_reports_signals(pid):
     """It takes its own name a moment after it starts, but never has a signal for its end."""
     try:

@@ -1,7 +1,4 @@
-"""What the gate remembers of a path, to be quick, never lets a later call go unjudged.
-
-Each test first makes the same call harmlessly, often enough for it to be remembered.
-"""
+"""A path that was harmless a moment ago is judged by what it leads to now."""
 
 import time
 
@@ -49,7 +46,6 @@ def opt(world, mounts):
 def test_system_file_that_becomes_a_link_to_a_secret(guarded, opt, name, first, change):
     ready = "os.symlink(key, '/opt/later'); os.mkdir('/opt/other')\n"
     ready += f"os.symlink(key, '/opt/other/plain'); name = '/opt/app/{name}'\n"
-    ready += "import time; time.sleep(0.2)\n"  # Nothing is remembered straight after a change.
     assert_read_then_refused(guarded, f"{ready}often(name); {change}; often(name)", first)
 
 
@@ -91,6 +87,21 @@ def test_key_that_somebody_else_makes_in_a_system_folder(world, guarded, opt):
     session = world.start("sh", "-c", f"{PYTHON} 3<&0 <work.py; exit", stdin=-1)
     assert session.stdout.readline() == "missing\n"
     opt.path("/opt/app/id_ed25519").write_text(SECRET)
+    assert session.communicate("\n")[0] == "refused\n"
+
+
+@pytest.mark.parametrize("swapped", ["app", "app/notes"])
+def test_link_that_somebody_else_puts_on_the_way(world, guarded, opt, swapped):
+    world.write(guarded.key.with_name("notes"), SECRET)
+    opt.path("/opt/app/notes").write_text("plain")
+    world.policy("review: {timeout: 0.01}\nfiles: {secret: [~/.ssh/notes]}\n")
+    read = "often('/opt/app/notes')"
+    code = f"{read}; print(end='', flush=True); os.read(3, 1); {read}"
+    world.write("work.py", f"import os\nhome = ''{READ}{code}")
+    session = world.start("sh", "-c", f"{PYTHON} 3<&0 <work.py; exit", stdin=-1)
+    assert session.stdout.readline() == "read\n"
+    opt.path(f"/opt/{swapped}").rename(opt.path("/opt/old"))
+    opt.path(f"/opt/{swapped}").symlink_to(swapped.replace("app", str(guarded.key.parent)))
     assert session.communicate("\n")[0] == "refused\n"
 
 
