@@ -86,6 +86,17 @@ def descendants(pid):
     return [found for child in children_of(pid) for found in [child, *descendants(child)]]
 
 
+def where_they_wait(pid):
+    """Describe each thread of a process and of its descendants, for the report of a hang."""
+    lines = []
+    for process in [pid, *descendants(pid)]:
+        for thread in Path(f"/proc/{process}/task").glob("*"):
+            with contextlib.suppress(OSError):
+                name, place = ((thread / file).read_text().strip() for file in ("comm", "wchan"))
+                lines.append(f"{process}/{thread.name} {name} {process_state(thread.name)} {place}")
+    return "\n".join(lines)
+
+
 def node_tools():
     """Return the directory where tests/package.json is installed."""
     script = REPO / "scripts/install-node-tools.sh"
@@ -219,7 +230,11 @@ class World:
         if input is not None:
             options = {"stdin": subprocess.PIPE, "text": isinstance(input, str), **options}
         process = self.spawn(*argv, **options)
-        out, err = process.communicate(input, timeout)
+        try:
+            out, err = process.communicate(input, timeout)
+        except subprocess.TimeoutExpired:
+            print(where_they_wait(process.pid))
+            raise
         assert not check or process.returncode == 0, f"{argv}: {process.returncode}\n{out}\n{err}"
         return subprocess.CompletedProcess(argv, process.returncode, out, err)
 
