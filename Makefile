@@ -57,7 +57,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 # Everything but the command line is one archive, which the programs and the tests link.
 CORE := $(BUILD)/libshadow.a
 CORE_SOURCES := $(call sources,base audit risk changes enforce backend-api/client monitor box)
-CLI_SOURCES := $(call sources,cli mcp)
+CLI_SOURCES := $(call sources,cli mcp $(if $(filter asan,$(VARIANT)),tests/sanitizer))
 PROGRAMS := $(BUILD)/shadow-wrap $(BUILD)/shadow-wrap-bash
 
 # A file in mk/ may add to PROGRAMS, CORE_SOURCES, INCLUDES, GENERATED (headers that the linters
