@@ -22,7 +22,7 @@ struct options {
     struct policy_sources sources;
     struct strv operands;
     const char *session, *since, *log;
-    bool json;
+    bool json, unanswered;
 };
 
 static int show_remembered(struct buf *out)
@@ -127,8 +127,9 @@ static int suggest(const struct options *options)
         return status;
     struct error err;
     auto_buf struct buf out = { 0 };
-    if (policy_suggest(policy, options->log ? options->log : policy->core.log.file, session,
-                       since_ms, &out, &err) < 0)
+    const struct suggest_options chosen = { options->log ? options->log : policy->core.log.file,
+                                            session, since_ms, options->unanswered };
+    if (policy_suggest(policy, &chosen, &out, &err) < 0)
         return error_report(&err, EXIT_FAILURE);
     fputs(buf_text(&out), stdout);
     return EXIT_SUCCESS;
@@ -189,6 +190,8 @@ int cmd_policy(int argc, char **argv)
           .text = &options.session },
         { "since", 0, "WHEN", "suggest: every session of the last 2h or 7d, or from a UTC time",
           .text = &options.since },
+        { "unanswered", 0, NULL, "suggest: also allow what was denied because nobody answered",
+          .flag = &options.unanswered },
         { "log", 0, "FILE", "suggest: the record to read", .text = &options.log },
         { 0 },
     };

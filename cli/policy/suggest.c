@@ -24,13 +24,16 @@ enum {
 struct findings {
     const struct policy *policy;
     const struct core_policy *core;
-    int64_t since_ms;
+    const struct suggest_options *options;
     struct scorer *scorer; /* for the project of the session that started last */
     struct suggested_rules rules;
     struct strv files, sockets; /* as YAML values */
     struct strv hosts;          /* as YAML values */
     struct strv grants;         /* a setting of the jail, a space, and a YAML value */
     struct strv notes;          /* what is left to the person */
+    struct strv unanswered;     /* more notes */
+    struct strv unanswered_acts,
+        allowed_acts; /* what each of those is about, and what is allowed */
     bool full;
 };
 
@@ -51,19 +54,25 @@ static const char *text_or_empty(const cJSON *record, const char *key)
     return text ? text : "";
 }
 
-static void add_note(struct findings *findings, const cJSON *record, const char *why,
-                     const char *what)
+static char *note_text(const cJSON *record, const char *why, const char *what)
 {
     auto_buf struct buf raw = { 0 };
     auto_buf struct buf note = { 0 };
     buf_add_text(&raw, what);
     redact_bound(&raw, MAX_NOTE_BYTES);
-    buf_printf(&raw, " (%s; %.200s)", why, text_or_empty(record, "reason"));
+    buf_printf(&raw, " (%s%s%.200s)", why, *why ? "; " : "", text_or_empty(record, "reason"));
     escape_line(&note, buf_text(&raw));
-    add_once(findings, &findings->notes, buf_text(&note));
+    return buf_take(&note);
 }
 
-/* Denied by its score, or by a person. A review that nobody answered decides nothing. */
+static void add_note(struct findings *findings, const cJSON *record, const char *why,
+                     const char *what)
+{
+    auto_free char *note = note_text(record, why, what);
+    add_once(findings, &findings->notes, note);
+}
+
+/* Denied by its score, or by a person. */
 static bool was_refused(const struct findings *findings, const cJSON *record)
 {
     return json_get_int(record, "score", 0) >= findings->core->deny_min ||
@@ -76,15 +85,31 @@ static bool was_asked(const struct findings *findings, const cJSON *record)
     return json_get_int(record, "score", 0) > findings->core->approve_max;
 }
 
+/* Notes why not, if `what` is not to be allowed. Nobody has vouched for an unanswered question. */
+static bool may_allow(struct findings *findings, const cJSON *record, const char *what)
+{
+    bool was_stopped = text_is(json_get_text(record, "decision"), "deny") &&
+                       !json_get_bool(record, "audit_only", false);
+    if (was_refused(findings, record)) {
+        add_note(findings, record, "denied", what);
+        return false;
+    }
+    if (!was_stopped || findings->options->unanswered) {
+        add_once(findings, &findings->allowed_acts, what);
+        return true;
+    }
+    if (add_once(findings, &findings->unanswered_acts, what))
+        strv_push(&findings->unanswered, note_text(record, "", what));
+    return false;
+}
+
 /* For a file or a socket, which a list of patterns allows. */
 static void note_path(struct findings *findings, const cJSON *record, const char *path,
                       struct strv *list)
 {
-    if (!was_asked(findings, record))
+    if (!was_asked(findings, record) || !may_allow(findings, record, path))
         return;
-    if (was_refused(findings, record)) {
-        add_note(findings, record, "denied", path);
-    } else if (!*path || strpbrk(path, "*?[") || strstr(path, REDACTED_MARK)) {
+    if (!*path || strpbrk(path, "*?[") || strstr(path, REDACTED_MARK)) {
         add_note(findings, record, "no pattern can name it", path);
     } else {
         auto_buf struct buf value = { 0 };
@@ -114,10 +139,8 @@ static void note_connection(struct findings *findings, const cJSON *record)
 
     char text[DESTINATION_TEXT_SIZE];
     destination_text(&destination, text);
-    if (was_refused(findings, record)) {
-        add_note(findings, record, "denied", text);
+    if (!may_allow(findings, record, text))
         return;
-    }
     auto_buf struct buf value = { 0 };
     node_format_text(text, &value);
     add_once(findings, &findings->hosts, buf_text(&value));
@@ -169,10 +192,8 @@ static void note_exec(struct findings *findings, const cJSON *record)
         buf_add_text(&line, content);
     else
         escape_shell_words(&line, argv.items);
-    if (was_refused(findings, record)) {
-        add_note(findings, record, "denied", buf_text(&line));
+    if (!may_allow(findings, record, buf_text(&line)))
         return;
-    }
 
     if (!findings->scorer)
         start_scorer(findings, json_get_text(record, "cwd"));
@@ -195,12 +216,11 @@ static void note_exec(struct findings *findings, const cJSON *record)
 static void note_other(struct findings *findings, const cJSON *record)
 {
     const char *tool = json_get_text(record, "tool");
-    if (tool && !was_refused(findings, record) &&
-        text_is(json_get_text(record, "rule"), "mcp-tool"))
-        suggested_rules_add_tool(&findings->rules, tool, text_or_empty(record, "reason"));
-    else
+    if (!tool || !text_is(json_get_text(record, "rule"), "mcp-tool"))
         add_note(findings, record, was_refused(findings, record) ? "denied" : "no rule can name it",
                  tool ? tool : text_or_empty(record, "host"));
+    else if (may_allow(findings, record, tool))
+        suggested_rules_add_tool(&findings->rules, tool, text_or_empty(record, "reason"));
 }
 
 static void note_refusal(struct findings *findings, const cJSON *record)
@@ -254,9 +274,9 @@ static int visit(const cJSON *record, void *context)
 {
     struct findings *findings = context;
     const char *type = json_get_text(record, "type");
-    int64_t time_ms = 0;
-    if (findings->since_ms && (timestamp_parse(text_or_empty(record, "ts"), &time_ms) < 0 ||
-                               time_ms < findings->since_ms))
+    int64_t time_ms = 0, since_ms = findings->options->since_ms;
+    if (since_ms &&
+        (timestamp_parse(text_or_empty(record, "ts"), &time_ms) < 0 || time_ms < since_ms))
         return 0;
     if (text_is(type, "session_start"))
         start_scorer(findings, json_get_text(record, "cwd"));
@@ -280,6 +300,18 @@ static void write_list(const char *heading, struct strv *values, struct buf *out
         buf_printf(out, "%s    - %s\n", i == 0 ? heading : "", values->items[i]);
 }
 
+/* An act that is answered late is first denied, and then approved when it is tried again. */
+static void write_unanswered(const struct findings *findings, struct buf *out)
+{
+    const char *heading = "\n# Nobody answered these. To allow them too, add --unanswered:\n";
+    for (size_t i = 0; i < findings->unanswered.count; i++) {
+        if (strv_contains(&findings->allowed_acts, findings->unanswered_acts.items[i]))
+            continue;
+        buf_printf(out, "%s#   %s\n", heading, findings->unanswered.items[i]);
+        heading = "";
+    }
+}
+
 static void write_policy(struct findings *findings, struct buf *out)
 {
     buf_printf(out,
@@ -297,6 +329,7 @@ static void write_policy(struct findings *findings, struct buf *out)
     write_grants(findings, out);
     suggested_rules_write(&findings->rules, out);
 
+    write_unanswered(findings, out);
     if (findings->notes.count > 0)
         buf_add_text(out, "\n# Not allowed by this policy:\n");
     for (size_t i = 0; i < findings->notes.count; i++)
@@ -305,11 +338,11 @@ static void write_policy(struct findings *findings, struct buf *out)
         buf_printf(out, "\n# Each list stops at %d entries; the record has more.\n", MAX_ENTRIES);
 }
 
-int policy_suggest(const struct policy *policy, const char *log, const char *session,
-                   int64_t since_ms, struct buf *out, struct error *err)
+int policy_suggest(const struct policy *policy, const struct suggest_options *options,
+                   struct buf *out, struct error *err)
 {
-    struct findings findings = { policy, &policy->core, since_ms };
-    int result = audit_read(log, session, visit, &findings, err);
+    struct findings findings = { policy, &policy->core, options };
+    int result = audit_read(options->log, options->session, visit, &findings, err);
     if (result == 0)
         write_policy(&findings, out);
     strv_free(&findings.hosts);
@@ -319,5 +352,8 @@ int policy_suggest(const struct policy *policy, const char *log, const char *ses
     scorer_free(findings.scorer);
     strv_free(&findings.grants);
     strv_free(&findings.notes);
+    strv_free(&findings.unanswered);
+    strv_free(&findings.unanswered_acts);
+    strv_free(&findings.allowed_acts);
     return result;
 }

@@ -1,6 +1,7 @@
 /* Turns what sessions did into a policy under which the same work would ask no questions. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/buf.h"
@@ -8,7 +9,12 @@
 
 struct policy;
 
-/* Appends YAML. `log` and `session` are as for audit_read, and lines before `since_ms`, unless that
- * is 0, are passed over. What the policy approves already is left out. */
-int policy_suggest(const struct policy *policy, const char *log, const char *session,
-                   int64_t since_ms, struct buf *out, struct error *err);
+struct suggest_options {
+    const char *log, *session; /* as for audit_read */
+    int64_t since_ms;          /* unless it is 0, earlier lines are passed over */
+    bool unanswered;           /* also allow what was denied because nobody answered */
+};
+
+/* Appends YAML. What the policy approves already is left out. */
+int policy_suggest(const struct policy *policy, const struct suggest_options *options,
+                   struct buf *out, struct error *err);

@@ -15,7 +15,7 @@ Files are read once, at launch. A later layer wins, but lists and rules add up:
 . the built-in policy
 . _/etc/shadow-wrap/policy.yaml_
 . the fleet's profiles
-. _~/.config/shadow-wrap/policy.yaml_
+. _~/.config/shadow-wrap/policy.yaml_, then the files in _policy.d_ beside it, by name
 . *--policy* _FILE_
 . *--env-file* _FILE_, then the environment
 . flags

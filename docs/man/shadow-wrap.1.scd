@@ -75,7 +75,7 @@ The command's own, or:
 
 # FILES
 
-_/etc/shadow-wrap/policy.yaml_, _~/.config/shadow-wrap/policy.yaml_, _.shadow-wrap.yaml_
+_/etc/shadow-wrap/policy.yaml_, _~/.config/shadow-wrap/policy.yaml_ and _policy.d/_, _.shadow-wrap.yaml_
 	The policy of the machine, the user and the project.
 
 _~/.local/state/shadow-wrap/audit.jsonl_

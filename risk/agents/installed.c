@@ -1,13 +1,12 @@
 /* The built-in profiles, and those that the machine and the user add. */
 #include "base/array.h"
 #include "base/error.h"
-#include "base/fd.h"
-#include "base/path.h"
 #include "base/strv.h"
 #include "base/system/dirs.h"
 #include "base/text.h"
 #include "risk/agents/profile_file.h"
 #include "risk/yaml/arena.h"
+#include "risk/yaml/directory.h"
 
 #define SYSTEM_DIRECTORY "/etc/shadow-wrap/agents"
 
@@ -56,19 +55,8 @@ static int load_file(const char *path, struct error *err)
 
 static int load_directory(const char *directory, struct error *err)
 {
-    auto_dir DIR *dir = opendir(directory);
-    if (!dir)
-        return errno == ENOENT || errno == ENOTDIR
-                   ? 0
-                   : error_set(err, negative_errno(), "cannot read the agents in %s", directory);
     auto_strv struct strv paths = { 0 };
-    for (const struct dirent *entry; (entry = readdir(dir));)
-        if (entry->d_name[0] != '.' &&
-            (text_ends(entry->d_name, ".yaml") || text_ends(entry->d_name, ".yml")))
-            strv_push(&paths, path_join(directory, entry->d_name));
-    strv_sort(&paths);
-
-    int result = 0;
+    int result = yaml_directory_list(directory, &paths, err);
     for (size_t i = 0; result == 0 && i < paths.count; i++)
         result = load_file(paths.items[i], err);
     return result;

@@ -9,10 +9,12 @@
 #include "base/system/dirs.h"
 #include "base/text.h"
 #include "risk/policy/building.h"
+#include "risk/yaml/directory.h"
 #include "risk/yaml/dotenv.h"
 
 enum {
-    MAX_SOURCES = 64
+    MAX_EXTRA_FILES = 200,
+    MAX_SOURCES = MAX_EXTRA_FILES + 64,
 };
 
 static struct source *add_source(struct policy *policy, enum source_kind kind, const char *dir)
@@ -44,13 +46,14 @@ static int read_source(const char *path, struct buf *text, struct error *err)
 }
 
 /* Returns 1, or 0 if nobody can have meant a policy to be at this absolute path. */
-static int find_optional(const char *path, struct error *err)
+static int find_optional(const char *path, mode_t type, struct error *err)
 {
     struct stat file;
     if (stat(path, &file) == 0)
-        return S_ISREG(file.st_mode) || S_ISCHR(file.st_mode) /* as when linked to /dev/null */
+        return (file.st_mode & S_IFMT) == type || S_ISCHR(file.st_mode) /* a link to /dev/null */
                    ? 1
-                   : error_plain(err, -EINVAL, "cannot read %s: it is not a regular file", path);
+                   : error_plain(err, -EINVAL, "cannot read %s: it is not a %s", path,
+                                 type == S_IFDIR ? "directory" : "regular file");
 
     int cause = negative_errno();
     auto_free char *last = xstrdup(path); /* the last name on the way that exists */
@@ -90,19 +93,41 @@ static int add_optional_file(struct policy *policy, enum source_kind kind, const
         add_warning(policy, kind, misnamed, "its name must end in .yaml");
 
     auto_free char *whole = path_join(cwd, path);
-    int result = find_optional(whole, err);
+    int result = find_optional(whole, S_IFREG, err);
     return result > 0 ? add_file(policy, kind, path, cwd, err) : result;
 }
 
-static int add_user_file(struct policy *policy, const struct policy_sources *sources,
-                         const char *cwd, struct error *err)
+static int add_user_directory(struct policy *policy, const char *path, const char *cwd,
+                              struct error *err)
 {
-    const char *path = sources->user_file;
+    auto_strv struct strv files = { 0 };
+    int result = path ? find_optional(path, S_IFDIR, err) : 0;
+    if (result > 0)
+        result = yaml_directory_list(path, &files, err);
+    if (files.count > MAX_EXTRA_FILES)
+        return error_plain(err, -EINVAL, "%s may hold at most %d policies", path, MAX_EXTRA_FILES);
+    for (size_t i = 0; result == 0 && i < files.count; i++)
+        if ((result = find_optional(files.items[i], S_IFREG, err)) > 0)
+            result = add_file(policy, FROM_USER, files.items[i], cwd, err);
+    return result;
+}
+
+/* Someone who wrote it at the usual place believes that it is in force. */
+static void warn_if_hidden(struct policy *policy, const char *path, const char *home)
+{
     auto_free char *usual =
-        path && sources->home ? path_join(sources->home, ".config/shadow-wrap/policy.yaml") : NULL;
+        path && home ? xasprintf("%s/.config/shadow-wrap/%s", home, path_name(path)) : NULL;
     if (usual && !text_is(usual, path) && access(usual, F_OK) == 0 && access(path, F_OK) < 0)
         add_warning(policy, FROM_USER, usual, "XDG_CONFIG_HOME names another directory");
-    return add_optional_file(policy, FROM_USER, path, cwd, err);
+}
+
+static int add_user_files(struct policy *policy, const struct policy_sources *sources,
+                          const char *cwd, struct error *err)
+{
+    warn_if_hidden(policy, sources->user_file, sources->home);
+    warn_if_hidden(policy, sources->user_directory, sources->home);
+    int result = add_optional_file(policy, FROM_USER, sources->user_file, cwd, err);
+    return result < 0 ? result : add_user_directory(policy, sources->user_directory, cwd, err);
 }
 
 static int add_fleet(struct policy *policy, const char *const *fleet, struct error *err)
@@ -193,7 +218,7 @@ int policy_load(const struct policy_sources *sources, struct policy **out, struc
     if (result == 0)
         result = add_fleet(policy, sources->fleet, err);
     if (result == 0)
-        result = add_user_file(policy, sources, cwd, err);
+        result = add_user_files(policy, sources, cwd, err);
     if (result == 0 && sources->policy_file)
         result = add_file(policy, FROM_USER, sources->policy_file, cwd, err);
     if (result == 0 && sources->policy_text)
@@ -211,9 +236,11 @@ int policy_load_usual(const struct policy_sources *sources, struct policy **out,
 {
     auto_free char *home = dirs_home();
     auto_free char *user_file = dirs_config("policy.yaml");
+    auto_free char *user_directory = dirs_config("policy.d");
     struct policy_sources all = *sources;
     all.system_file = all.system_file ? all.system_file : POLICY_SYSTEM_FILE;
     all.user_file = all.user_file ? all.user_file : user_file;
+    all.user_directory = all.user_directory ? all.user_directory : user_directory;
     all.environment = all.environment ? all.environment : environ;
     all.project_dir = all.project_dir ? all.project_dir : ".";
     all.home = all.home ? all.home : home;

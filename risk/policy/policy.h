@@ -38,12 +38,13 @@ struct policy_flag {
 
 /* Whatever is NULL is left out, so all zeroes gives the built-in policy. Nothing is borrowed. */
 struct policy_sources {
-    const char *system_file;  /* need not exist */
-    const char *const *fleet; /* the profiles' texts, widest first and NULL-ended */
-    const char *user_file;    /* need not exist */
-    const char *policy_file;  /* --policy */
-    const char *policy_text;  /* from a program that links libshadowbox */
-    const char *env_file;     /* --env-file */
+    const char *system_file;    /* need not exist */
+    const char *const *fleet;   /* the profiles' texts, widest first and NULL-ended */
+    const char *user_file;      /* need not exist */
+    const char *user_directory; /* of more files; absolute, and need not exist */
+    const char *policy_file;    /* --policy */
+    const char *policy_text;    /* from a program that links libshadowbox */
+    const char *env_file;       /* --env-file */
     char *const *environment;
     const struct policy_flag *flags;
     size_t flag_count;

@@ -1,8 +1,8 @@
 /* Linked into the sanitized shadow-wrap only.
  *
- * glibc's malloc takes its locks around a fork, and gcc 12's sanitizer does not. A lock that another
- * thread holds then stays taken in the child, which hangs at its next malloc of that size. Threads
- * hold them longest as they start and end, so a fork waits until all others are asleep. */
+ * glibc's malloc takes its locks around a fork, and gcc 12's sanitizer does not. A lock that
+ * another thread holds then stays taken in the child, which hangs at its next malloc of that size.
+ * Threads hold them longest as they start and end, so a fork waits until all others are asleep. */
 #include <pthread.h>
 #include <sys/single_threaded.h>
 #include <unistd.h>

@@ -4,6 +4,7 @@ import contextlib
 
 from reader import Reader
 from support.terminal import Terminal
+from support.world import wait_for
 
 FIX = "echo fixed >test.txt"
 
@@ -40,10 +41,17 @@ class Overnight(Reader):
 class FewerQuestions(Reader):
     def prepare(self, examples):
         self.world.write(".env", "GREETING=hello\n")
-        assert self.world.wrap("cat", ".env").returncode == 126
+        self.world.write(".env.local", "GREETING=hi\n")
+        self.world.stand_ins()
+        session = self.world.start("--review-timeout", "80", "cat", ".env")
+        self.world.wrap("approve", self.world.next_review()["id"], check=True)
+        assert session.communicate()[0] == "GREETING=hello\n"
+        assert self.world.wrap("cat", ".env.local").returncode == 126
 
     def check(self):
         assert self.world.wrap("cat", ".env").stdout == "GREETING=hello\n"
+        assert self.world.wrap("cat", ".env.local").returncode == 126
+        assert self.world.wrap("forbidden", "made").returncode == 126
 
 
 class JailFailure(Reader):
@@ -97,4 +105,12 @@ class Team(Reader):
 
     def check(self):
         self.world.stand_ins()
-        assert "audit_only" in self.world.wrap("forbidden", "made", check=True).stderr
+        assert self.world.wrap("forbidden", "refused").returncode == 126
+        session = self.world.start("--review-timeout", "80", "doubtful", "made")
+        self.world.wrap("approve", self.world.next_review()["id"], check=True)
+        assert session.wait() == 0 and (self.world.project / "made").exists()
+
+        words = ["token", "create", "--role", "admin", "--name", "reader"]
+        token = self.world.run("shadow-wrap-server", *words, check=True).stdout.strip()
+        events = ["curl", "-fsS", "--oauth2-bearer", token, "http://127.0.0.1:3000/api/events"]
+        wait_for(lambda: "doubtful made" in self.world.run(*events, check=True).stdout)

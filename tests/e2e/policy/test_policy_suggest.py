@@ -98,3 +98,29 @@ def test_of_a_rename_the_file_that_was_asked_about_is_allowed(world):
     ]})
     assert f"  allow:\n    - {world.home}/.bashrc\n    - {world.home}/.zshrc\n\n" in text
     assert "#   /p/.git/config" in text
+
+
+def test_what_nobody_answered_is_allowed_only_when_asked_for(world):
+    acts = {
+        "npm publish": {"type": "exec", "argv": ["npm", "publish"]},
+        "/srv/app/.env": {"type": "file", "path": "/srv/app/.env", "access": "read"},
+        "/run/app/docker.sock": {"type": "connect", "path": "/run/app/docker.sock"},
+        "new.example": {"type": "connect", "host": "new.example", "port": 443},
+        "delete_note": {"type": "mcp_call", "tool": "delete_note", "rule": "mcp-tool"},
+    }
+    for by in ("timeout", "failure"):
+        session = {1: [{**act, "decision": "deny", "by": by} for act in acts.values()]}
+        policy, _, notes = suggest(world, session).partition("# Nobody answered")
+        assert policy.split("\n")[1:] == ["version: 1", "", ""]
+        assert all(name in notes for name in acts)
+
+        text = suggest(world, session, "--unanswered")
+        assert "Nobody answered" not in text and approved(world, ["npm publish"])
+        assert all(name in text for name in list(acts)[1:])
+
+
+def test_what_was_approved_at_the_second_try_is_not_called_unanswered(world):
+    act = {"type": "exec", "argv": ["npm", "publish"]}
+    text = suggest(world, {1: [{**act, "decision": "deny", "by": "timeout"},
+                               {**act, "decision": "approve", "by": "local"}]})
+    assert "Nobody answered" not in text and approved(world, ["npm publish"])
