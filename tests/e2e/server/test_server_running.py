@@ -8,6 +8,8 @@ import socket
 import ssl
 import stat
 
+import pytest
+
 from support.fleet_server import Client, question, read_reply
 from support.world import PATIENCE, wait_for
 
@@ -73,6 +75,12 @@ def test_a_database_that_cannot_be_used_is_named_without_its_password(world):
         result = run(world, "--db", location, "--listen", "127.0.0.1:0")
         assert result.returncode == 1 and cause in result.stderr and "hunter2" not in result.stderr
     assert junk.read_text().startswith("not a database")
+
+
+@pytest.mark.parametrize("command", ["serve", "token list"])
+def test_an_unknown_command_is_named_whole(world, command):
+    result = run(world, *command.split())
+    assert result.returncode == 2 and f"not '{command}'" in result.stderr
 
 
 def test_a_database_of_a_later_version_is_refused(server, store, world):
