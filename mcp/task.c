@@ -41,6 +41,10 @@ static bool holds_sign_in(const char *path, const char *home)
     auto_free char *config = dirs_config(NULL);
     auto_free char *all_config = path_parent(config);
     bool found = overlaps(path, state) || overlaps(path, all_config);
+    auto_strv struct strv linked = { 0 };
+    dirs_list_linked_config(&linked);
+    array_for_each(target, &linked)
+        found = found || overlaps(path, *target);
     for (size_t i = 0; agent_at(i); i++) {
         for (const char *const *name = agent_at(i)->sign_in_paths; *name; name++) {
             auto_free char *place = agent_path(agent_at(i), *name, home, home, environ);

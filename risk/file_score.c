@@ -193,7 +193,7 @@ static struct builtin_rule rule_for(const struct scoring *scoring)
                : is_search(act)     ? search_rule
                                     : builtin_rule(RULE_TAMPER_KEPT_FILES);
     case CONCERN_OWN:
-        return file->is_own_program && !text_ends(scoring->concern.path, ".yaml")
+        return file->is_own_program && !name_is(scoring->concern.path, "*.yaml|*.yml")
                    ? owner_rule
                    : builtin_rule(RULE_TAMPER_FILES);
     default:

@@ -208,9 +208,10 @@ static int check_with_policy(struct check *check, const struct policy *policy)
     const struct agent_profile *profile = agent_by_id("generic");
     struct agent_config *config =
         agent_config_open(profile, policy, NULL, check->home, check->cwd, environ);
-    auto_free char *state = dirs_state(NULL);
-    auto_free char *settings = dirs_config(NULL);
-    const char *const own_paths[] = { state, settings, policy->core.log.file, NULL };
+    auto_strv struct strv own_paths = { 0 };
+    dirs_list_own(&own_paths);
+    if (policy->core.log.file)
+        strv_add(&own_paths, policy->core.log.file);
     check->scorer = scorer_new(&(struct scorer_setup){
         .policy = policy,
         .view = &view.view,
@@ -219,7 +220,7 @@ static int check_with_policy(struct check *check, const struct policy *policy)
         .home = check->home,
         .project = check->cwd,
         .tmpdir = getenv("TMPDIR"),
-        .own_paths = own_paths,
+        .own_paths = (const char *const *)own_paths.items,
         .sudo_cannot_work = check->jail || (check->live && geteuid() != 0 &&
                                             policy->core.gate != POLICY_GATE_OFF) });
     *network_scorer_limits(scorer_network(check->scorer)) = (struct network_limits){

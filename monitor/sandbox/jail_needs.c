@@ -57,6 +57,7 @@ static void add_ourselves(const struct session_info *info, const struct session_
     add_log(info, needs);
 
     strv_push(&needs->always_read_only, dirs_config(NULL));
+    dirs_list_linked_config(&needs->always_read_only);
     strv_push(&needs->always_read_only, path_join(needs->directory, POLICY_PROJECT_FILE));
     if (sources->policy_file)
         strv_push(&needs->always_read_only, path_join(needs->directory, sources->policy_file));

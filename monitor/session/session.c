@@ -135,13 +135,13 @@ static int configure(struct session *session, struct error *err)
 
 static void open_scorer(struct session *session)
 {
-    auto_free char *state = dirs_state(NULL);
-    auto_free char *config = dirs_config(NULL);
-    auto_free char *policy_file = session->request->policy.policy_file
-                                      ? realpath(session->request->policy.policy_file, NULL)
-                                      : NULL;
-    const char *own_paths[] = { state, config, audit_log_path(session->info.log), policy_file,
-                                NULL };
+    auto_strv struct strv own_paths = { 0 };
+    dirs_list_own(&own_paths);
+    strv_add(&own_paths, audit_log_path(session->info.log));
+    const char *given = session->request->policy.policy_file;
+    char *policy_file = given ? realpath(given, NULL) : NULL;
+    if (policy_file)
+        strv_push(&own_paths, policy_file);
 
     session->info.config = agent_config_open(
         session->info.profile, session->info.policy, (const char *const *)session->plan.argv.items,
@@ -160,7 +160,7 @@ static void open_scorer(struct session *session)
         .home = session->info.home,
         .project = session->info.project,
         .tmpdir = launch_plan_get_env(&session->plan, "TMPDIR"),
-        .own_paths = own_paths,
+        .own_paths = (const char *const *)own_paths.items,
         .sudo_cannot_work = geteuid() != 0 && session->info.policy->core.gate != POLICY_GATE_OFF,
     });
 }

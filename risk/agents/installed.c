@@ -56,7 +56,7 @@ static int load_file(const char *path, struct error *err)
 static int load_directory(const char *directory, struct error *err)
 {
     auto_strv struct strv paths = { 0 };
-    int result = yaml_directory_list(directory, &paths, err);
+    int result = yaml_directory_list(directory, &paths, NULL, err);
     for (size_t i = 0; result == 0 && i < paths.count; i++)
         result = load_file(paths.items[i], err);
     return result;

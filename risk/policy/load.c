@@ -100,10 +100,12 @@ static int add_optional_file(struct policy *policy, enum source_kind kind, const
 static int add_user_directory(struct policy *policy, const char *path, const char *cwd,
                               struct error *err)
 {
-    auto_strv struct strv files = { 0 };
+    auto_strv struct strv files = { 0 }, others = { 0 };
     int result = path ? find_optional(path, S_IFDIR, err) : 0;
     if (result > 0)
-        result = yaml_directory_list(path, &files, err);
+        result = yaml_directory_list(path, &files, &others, err);
+    if (others.count)
+        add_warning(policy, FROM_USER, others.items[0], "its name must end in .yaml");
     if (files.count > MAX_EXTRA_FILES)
         return error_plain(err, -EINVAL, "%s may hold at most %d policies", path, MAX_EXTRA_FILES);
     for (size_t i = 0; result == 0 && i < files.count; i++)

@@ -49,6 +49,12 @@ def test_what_cannot_be_read_stops_the_launch(world, directory, spoil, cause):
     assert not (world.project / "made").exists()
 
 
+@pytest.mark.parametrize("name", ["a.YAML", "a.yaml.txt", "mine", "team/a.yaml"])
+def test_a_file_that_is_not_read_is_named(world, directory, name):
+    world.write(directory / name, DENY % "id")
+    assert f"{directory}/{name.split('/')[0]} is not read" in world.wrap("policy", "check").stderr
+
+
 def test_a_directory_that_another_hides_is_named(world, directory):
     result = world.wrap("policy", "check", env={"XDG_CONFIG_HOME": str(world.home / "other")})
     assert f"{directory} is not read" in result.stderr
