@@ -22,7 +22,7 @@ struct options {
     struct policy_sources sources;
     struct strv operands;
     const char *session, *since, *log;
-    bool json, unanswered;
+    bool json, all;
 };
 
 static int show_remembered(struct buf *out)
@@ -128,7 +128,7 @@ static int suggest(const struct options *options)
     struct error err;
     auto_buf struct buf out = { 0 };
     const struct suggest_options chosen = { options->log ? options->log : policy->core.log.file,
-                                            session, since_ms, options->unanswered };
+                                            session, since_ms, options->all };
     if (policy_suggest(policy, &chosen, &out, &err) < 0)
         return error_report(&err, EXIT_FAILURE);
     fputs(buf_text(&out), stdout);
@@ -190,8 +190,8 @@ int cmd_policy(int argc, char **argv)
           .text = &options.session },
         { "since", 0, "WHEN", "suggest: every session of the last 2h or 7d, or from a UTC time",
           .text = &options.since },
-        { "unanswered", 0, NULL, "suggest: also allow what was denied because nobody answered",
-          .flag = &options.unanswered },
+        { "all", 0, NULL, "suggest: also allow what nobody approved, unless it was denied",
+          .flag = &options.all },
         { "log", 0, "FILE", "suggest: the record to read", .text = &options.log },
         { 0 },
     };

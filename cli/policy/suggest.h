@@ -12,9 +12,9 @@ struct policy;
 struct suggest_options {
     const char *log, *session; /* as for audit_read */
     int64_t since_ms;          /* unless it is 0, earlier lines are passed over */
-    bool unanswered;           /* also allow what was denied because nobody answered */
+    bool all;                  /* allow all that was done or tried, but for what was denied */
 };
 
-/* Appends YAML. What the policy approves already is left out. */
+/* Appends YAML. What the policy lists already is left out. */
 int policy_suggest(const struct policy *policy, const struct suggest_options *options,
                    struct buf *out, struct error *err);

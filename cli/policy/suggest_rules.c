@@ -7,11 +7,13 @@
 #include "base/formats/json.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "risk/policy/policy.h"
 #include "risk/score.h"
 #include "risk/yaml/node.h"
 
+#define ID_PREFIX "suggested-"
+
 enum {
-    MAX_RULES = 1000,
     MAX_COMMAND_BYTES = 500,
     MAX_REASON_BYTES = 200,
     MIN_STEM_BYTES = 3,
@@ -29,6 +31,8 @@ static void rule_free(struct suggested_rule *rule)
 {
     strv_free(&rule->words);
     free(rule->match);
+    free(rule->rule);
+    free(rule->path);
     free(rule->reason);
 }
 
@@ -38,15 +42,15 @@ static void add_rule(struct suggested_rules *rules, struct suggested_rule rule, 
     array_for_each(known, rules) {
         if (rule.match ? text_is(known->match, rule.match)
                        : same_words(&known->words, &rule.words)) {
-            known->times++;
+            known->standing |= rules->standing;
             known->by_pattern |= rule.by_pattern;
             rule_free(&rule);
             return;
         }
     }
-    rule.times = 1;
+    rule.standing = rules->standing;
     rule.reason = xstrndup(reason, utf8_cut(reason, strlen(reason), MAX_REASON_BYTES));
-    rules->full |= rules->count == MAX_RULES;
+    rules->full |= rules->count == SUGGESTIONS_MAX;
     if (rules->full)
         rule_free(&rule);
     else
@@ -93,16 +97,28 @@ void suggested_rules_add_tool(struct suggested_rules *rules, const char *tool, c
     add_rule(rules, (struct suggested_rule){ .match = buf_take(&match) }, reason);
 }
 
+bool suggested_rules_add_path(struct suggested_rules *rules, const char *rule, const char *path,
+                              const char *reason)
+{
+    if (!path || !*path || strpbrk(path, "*?[\\") || strstr(path, REDACTED_MARK) ||
+        rules_find_builtin(rule, NULL) < 0)
+        return false;
+    auto_buf struct buf match = { 0 };
+    buf_printf(&match, "rule: %s, path: ", rule);
+    node_format_text(path, &match);
+    add_rule(rules,
+             (struct suggested_rule){
+                 .match = buf_take(&match), .rule = xstrdup(rule), .path = xstrdup(path) },
+             reason);
+    return true;
+}
+
 static bool add_finding(struct suggested_rules *rules, const cJSON *command, const cJSON *finding)
 {
-    const char *path = json_get_text(finding, "path"), *reason = json_get_text(finding, "reason");
-    if (path && !strpbrk(path, "*?[\\") && !strstr(path, REDACTED_MARK)) {
-        auto_buf struct buf match = { 0 };
-        buf_printf(&match, "rule: %s, path: ", json_get_text(finding, "id"));
-        node_format_text(path, &match);
-        add_rule(rules, (struct suggested_rule){ .match = buf_take(&match) }, reason);
+    const char *reason = json_get_text(finding, "reason");
+    if (suggested_rules_add_path(rules, json_get_text(finding, "id"),
+                                 json_get_text(finding, "path"), reason))
         return true;
-    }
     auto_strv struct strv words = { 0 };
     const cJSON *word = NULL;
     json_for_each(word, json_get(command, "words"))
@@ -113,8 +129,8 @@ static bool add_finding(struct suggested_rules *rules, const cJSON *command, con
                        reason);
 }
 
-enum suggestion suggested_rules_add_exec(struct suggested_rules *rules, struct scorer *scorer,
-                                         char *const *argv, const char *cwd)
+enum suggestion suggested_rules_add_exec(struct suggested_rules *rules, const struct policy *policy,
+                                         struct scorer *scorer, char *const *argv, const char *cwd)
 {
     auto_buf struct buf text = { 0 };
     json_open(&text, NULL, '{');
@@ -130,28 +146,34 @@ enum suggestion suggested_rules_add_exec(struct suggested_rules *rules, struct s
     json_for_each(command, json_get(explanation, "commands")) {
         json_for_each(finding, json_get(command, "rules")) {
             const char *decision = json_get_text(finding, "decision");
-            if (text_is(decision, "approve"))
+            bool is_approved = text_is(decision, "approve");
+            if (is_approved && !rules_have(&policy->core.rules, json_get_text(finding, "id")))
                 continue;
-            bool added = text_is(decision, "review") && add_finding(rules, command, finding);
+            bool added = is_approved ||
+                         (text_is(decision, "review") && add_finding(rules, command, finding));
             result = added && result != SUGGESTED_PART ? SUGGESTED_ALL : SUGGESTED_PART;
         }
     }
     return result;
 }
 
-/* The length of a name up to its last - / or _, if what follows is plain; else 0. */
+/* The length of a name up to its last /, if what follows is plain; else 0. */
 static size_t stem_length(const char *name)
 {
     size_t length = strlen(name);
     while (length > 0 && isalnum((unsigned char)name[length - 1]))
         length--;
-    bool has_stem = length >= MIN_STEM_BYTES && name[length] && strchr("-/_", name[length - 1]);
+    bool has_stem = length >= MIN_STEM_BYTES && name[length] && name[length - 1] == '/';
     return has_stem && !strchr("-/~.", *name) && !strpbrk(name, ":=") ? length : 0;
 }
 
-/* The one word in which two commands differ, and only after its stem; or 0. */
+/* The one word in which two commands differ, and only after its stem; or 0. Branches of one kind
+ * are much alike, which cannot be said of two deployments or two tables. */
 static size_t varying_word(const struct strv *one, const struct strv *other)
 {
+    if (one->count < 2 || !text_is(one->items[0], "git") ||
+        !TEXT_IN(one->items[1], "push", "branch"))
+        return 0;
     size_t found = 0;
     for (size_t i = 0; one->count == other->count && i < one->count; i++) {
         const char *word = one->items[i];
@@ -183,44 +205,85 @@ static void add_pattern(const struct strv *words, size_t varying, struct buf *ou
     node_format_text(buf_text(&regex), out);
 }
 
-/* Takes the later rules that are like this one into it. Returns the word that varies, or 0. */
+/* A path covers all that is below it, so a denial there counts too. */
+static bool is_denied(const struct suggested_rules *rules, const struct suggested_rule *rule)
+{
+    array_for_each(other, rules)
+        if (other->standing & STANDING_DENIED && rule->path && text_is(other->rule, rule->rule) &&
+            path_below(other->path, rule->path))
+            return true;
+    return rule->standing & STANDING_DENIED;
+}
+
+static bool is_allowed(const struct suggested_rule *rule)
+{
+    return rule->standing & STANDING_ALLOWED && !(rule->standing & STANDING_DENIED);
+}
+
+/* Takes the rules that are like this one into it, unless the pattern for them all would cover one
+ * that is not allowed. Returns the word that varies, or 0. */
 static size_t merge_like(struct suggested_rules *rules, struct suggested_rule *rule)
 {
     size_t varying = 0;
-    for (struct suggested_rule *other = rule + 1; other < rules->items + rules->count; other++) {
-        size_t word = other->times ? varying_word(&rule->words, &other->words) : 0;
-        if (word && (!varying || word == varying)) {
-            varying = word;
-            rule->times += other->times;
-            other->times = 0;
-        }
+    array_for_each(other, rules) {
+        size_t word = other->standing ? varying_word(&rule->words, &other->words) : 0;
+        if (word && (rules->full || !is_allowed(other)))
+            return 0;
+        varying = varying ?: word;
     }
+    array_for_each(other, rules)
+        if (varying && varying_word(&rule->words, &other->words) == varying)
+            other->standing = 0;
     return varying;
 }
 
-void suggested_rules_write(struct suggested_rules *rules, struct buf *out)
+static void add_match(const struct suggested_rule *rule, size_t varying, struct buf *out)
 {
-    size_t number = 0;
-    array_for_each(rule, rules) {
-        if (rule->times == 0)
-            continue;
-        size_t varying = merge_like(rules, rule);
-        buf_add_text(out, number == 0 ? "\nrules:\n" : "");
-        buf_printf(out, "  - id: suggested-%zu # ", ++number);
-        escape_line(out, rule->reason);
-        buf_add_text(out, "\n    match: {");
-        if (rule->match) {
-            buf_add_text(out, rule->match);
-        } else if (varying || rule->by_pattern) {
-            add_pattern(&rule->words, varying, out);
-        } else {
-            for (size_t i = 0; i < rule->words.count; i++) {
-                buf_add_text(out, i > 0 ? ", " : "argv: [");
-                node_format_text(rule->words.items[i], out);
-            }
-            buf_add_char(out, ']');
+    buf_add_char(out, '{');
+    if (rule->match) {
+        buf_add_text(out, rule->match);
+    } else if (varying || rule->by_pattern) {
+        add_pattern(&rule->words, varying, out);
+    } else {
+        for (size_t i = 0; i < rule->words.count; i++) {
+            buf_add_text(out, i > 0 ? ", " : "argv: [");
+            node_format_text(rule->words.items[i], out);
         }
-        buf_add_text(out, "}\n    decision: approve\n");
+        buf_add_char(out, ']');
+    }
+    buf_add_char(out, '}');
+}
+
+static size_t last_number_in(const struct policy *policy)
+{
+    size_t last = 0;
+    array_for_each(rule, &policy->core.rules) {
+        size_t number = strtoul(text_after(rule->id, ID_PREFIX) ?: "", NULL, 10);
+        last = number > last ? number : last;
+    }
+    return last;
+}
+
+void suggested_rules_write(struct suggested_rules *rules, const struct policy *policy,
+                           struct buf *out, struct strv *waiting)
+{
+    const char *heading = "\nrules:\n";
+    size_t number = last_number_in(policy);
+    array_for_each(rule, rules) {
+        if (!rule->standing || is_denied(rules, rule))
+            continue;
+        auto_buf struct buf match = { 0 }, reason = { 0 };
+        add_match(rule, is_allowed(rule) ? merge_like(rules, rule) : 0, &match);
+        escape_line(&reason, rule->reason);
+        if (policy_lists(policy, "rules", buf_text(&match)))
+            continue;
+        if (!is_allowed(rule)) {
+            strv_push(waiting, xasprintf("%s (%s)", buf_text(&match), buf_text(&reason)));
+            continue;
+        }
+        buf_printf(out, "%s  - id: " ID_PREFIX "%zu # %s\n    match: %s\n    decision: approve\n",
+                   heading, ++number, buf_text(&reason), buf_text(&match));
+        heading = "";
     }
 }
 

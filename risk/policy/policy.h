@@ -77,6 +77,8 @@ int policy_validate(const char *name, const char *text, size_t size, struct erro
 /* Whether any source above the built-in one set the key, as --review-timeout sets review.timeout.
  */
 bool policy_is_set(const struct policy *policy, const char *key);
+/* Whether a list has this item, given as YAML. Of `rules`, whether one has it as its `match`. */
+bool policy_lists(const struct policy *policy, const char *key, const char *item);
 bool policy_is_locked(const struct policy *policy, const char *key);
 /* Where the key was last set, such as "/etc/shadow-wrap/policy.yaml:3", "--jail" or "built-in". */
 const char *policy_origin(const struct policy *policy, const char *key);

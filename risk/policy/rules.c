@@ -26,6 +26,14 @@ static int read_id(const struct node *node, struct arena *arena, size_t number, 
     return result;
 }
 
+bool rules_have(const struct rule_set *rules, const char *id)
+{
+    for (size_t i = 0; i < rules->count; i++)
+        if (text_is(rules->items[i].id, id))
+            return true;
+    return false;
+}
+
 int rules_find_builtin(const char *id, struct error *err)
 {
     int number = builtin_find(id);

@@ -30,6 +30,8 @@ struct rule_set {
     bool *witness; /* if not NULL, set whenever a rule matches: how examples are checked */
 };
 
+bool rules_have(const struct rule_set *rules, const char *id);
+
 /* The number of a built-in rule; or -EINVAL, with the nearest name in the message. */
 int rules_find_builtin(const char *id, struct error *err);
 

@@ -87,6 +87,23 @@ static struct node *gather(const struct setting *setting, const struct history *
     return all;
 }
 
+bool policy_lists(const struct policy *policy, const char *key, const char *item)
+{
+    struct arena arena = { 0 };
+    struct node *parsed = NULL;
+    struct error err;
+    ptrdiff_t row = row_find(key);
+    bool found = false;
+    if (row >= 0 && node_parse(&arena, key, item, strlen(item), &parsed, &err) == 0) {
+        const struct node *all =
+            gather(row_at((size_t)row).setting, &policy->state->rows[row], &arena);
+        for (size_t i = 0; !found && i < all->count; i++)
+            found = node_equals(node_get(all->items[i], "match") ?: all->items[i], parsed);
+    }
+    arena_clear(&arena);
+    return found;
+}
+
 static void end_line(struct buf *out, size_t start, const char *origin, const struct node *lock)
 {
     auto_buf struct buf note = { 0 };

@@ -52,6 +52,16 @@ const struct node *node_at(const struct node *node, size_t index)
     return node->type == NODE_LIST ? node->items[index] : node;
 }
 
+bool node_equals(const struct node *one, const struct node *other)
+{
+    bool same = one->type == other->type && one->count == other->count &&
+                strcmp(one->text, other->text) == 0;
+    for (size_t i = 0; same && i < one->count; i++)
+        same = (one->type != NODE_MAP || strcmp(one->items[i]->key, other->items[i]->key) == 0) &&
+               node_equals(one->items[i], other->items[i]);
+    return same;
+}
+
 void node_place(const struct node *node, struct buf *out)
 {
     buf_add_text(out, node->source);

@@ -48,6 +48,9 @@ const struct node *node_get(const struct node *node, const char *key);
 size_t node_length(const struct node *node);
 const struct node *node_at(const struct node *node, size_t index);
 
+/* Whether they hold the same, in the same order, however it was quoted. */
+bool node_equals(const struct node *one, const struct node *other);
+
 /* Appends "SOURCE:LINE", or "SOURCE" alone when it has no lines. */
 void node_place(const struct node *node, struct buf *out);
 /* Sets "SOURCE:LINE: message" and returns -EINVAL. */

@@ -114,3 +114,11 @@ class Team(Reader):
         token = self.world.run("shadow-wrap-server", *words, check=True).stdout.strip()
         events = ["curl", "-fsS", "--oauth2-bearer", token, "http://127.0.0.1:3000/api/events"]
         wait_for(lambda: "doubtful made" in self.world.run(*events, check=True).stdout)
+
+        publish = ["-X", "PUT", "-d", '{"policy": "lock: [backend]"}']
+        address = "http://127.0.0.1:3000/api/profiles/workspace"
+        self.world.run(*events[:-1], *publish, address, check=True)
+        self.world.stand_ins("backend: {local_only: true}")
+        self.world.start("doubtful", "later")
+        queue = [*events[:-1], "http://127.0.0.1:3000/api/intercepts"]
+        wait_for(lambda: "doubtful later" in self.world.run(*queue, check=True).stdout)

@@ -2,6 +2,9 @@
 
 import datetime
 import json
+import re
+
+import pytest
 
 from support.commands import judge
 
@@ -22,6 +25,28 @@ def suggest(world, sessions, *options):
     text = world.wrap("policy", "suggest", "--log", "log", *options, check=True).stdout
     world.write("s.yaml", text)
     return text
+
+
+def in_force(text):
+    """Return the settings of a suggestion, without its comments."""
+    lines = [line.partition("#")[0].strip() for line in text.splitlines()]
+    return [line for line in lines if line and line != "version: 1"]
+
+
+def acts(world):
+    """One question of each kind, by a word that an entry for it would hold."""
+    return {
+        "publish": {"type": "exec", "argv": ["npm", "publish"]},
+        ".env": {"type": "file", "path": f"{world.project}/.env", "rule": "read-secret"},
+        "docker.sock": {"type": "connect", "path": "/run/app/docker.sock"},
+        "new.example": {"type": "connect", "host": "new.example", "port": 443},
+        "delete_note": {"type": "mcp_call", "tool": "delete_note", "rule": "mcp-tool"},
+    }
+
+
+def said(answer, by, act):
+    act = {"type": "exec", "argv": ["bash", "-c", act]} if isinstance(act, str) else act
+    return {**act, "decision": answer, "by": by}
 
 
 def approved(world, commands):
@@ -46,12 +71,25 @@ def test_redirections_pipes_and_wrapped_commands_are_not_left_out(world):
     assert approved(world, asked + ["echo a >> ~/.profile", "git push -f origin main"]) == asked
 
 
-def test_names_that_differ_only_in_their_ending_become_one_rule(world):
+def test_branches_that_differ_only_in_their_ending_become_one_rule(world):
     push = "git push -f origin "
     text = suggest(world, {1: [push + "topic/a", push + "topic/b2", push + "fix"]})
     assert text.count("- id:") == 2
     others = ["topic/c", "fix", "main", "topic/c:main", "topic/c main", "fixed"]
     assert approved(world, [push + name for name in others]) == [push + "topic/c", push + "fix"]
+
+
+def test_other_names_stay_exact(world):
+    asked = [f"kubectl delete {name}" for name in ("pvc web-a", "pvc web-b", "pvc/a", "pvc/b")]
+    suggest(world, {1: asked})
+    assert approved(world, [*asked, "kubectl delete pvc web-prod", "kubectl delete pvc/c"]) == asked
+
+
+@pytest.mark.parametrize("by", ["local", "timeout"])
+def test_no_pattern_covers_a_branch_that_was_not_approved(world, by):
+    asked = [f"git push -f origin topic/{name}" for name in "abcd"]
+    suggest(world, {1: [asked[0], said("deny", by, asked[2]), asked[1]]})
+    assert approved(world, asked) == asked[:2]
 
 
 def test_a_file_is_allowed_to_any_program_but_no_other_file_is(world):
@@ -78,49 +116,88 @@ def test_what_no_rule_can_name_is_listed(world):
     assert "rules:" not in text and all(part in text for part in ("$BRANCH", "i.sh", "big.example"))
 
 
-def test_files_sockets_and_tools_are_allowed_by_their_own_settings(world):
-    asked = [
-        {"type": "file", "path": "/srv/app/.env", "access": "read"},
-        {"type": "connect", "path": "/run/app/docker.sock"},
-        {"type": "mcp_call", "tool": "delete_note", "rule": "mcp-tool"},
-    ]
-    text = suggest(world, {1: asked})
-    assert "files:\n  allow:\n    - /srv/app/.env" in text
+def test_sockets_and_tools_are_allowed_by_their_own_settings(world):
+    text = suggest(world, {1: acts(world).values()})
     assert "  allow_sockets:\n    - /run/app/docker.sock" in text and "tool: delete_note" in text
 
 
 def test_of_a_rename_the_file_that_was_asked_about_is_allowed(world):
-    rename = {"type": "file", "access": "rename"}
+    rename = {"type": "file", "access": "rename", "rule": "persistence"}
     text = suggest(world, {1: [
         {**rename, "path": f"{world.home}/sedA1b2C3", "to": f"{world.home}/.bashrc"},
         {**rename, "path": f"{world.home}/.zshrc", "to": f"{world.home}/aside"},
         {**rename, "path": "/p/.git/config.lock", "to": "/p/.git/config", "rule": "git-config"},
     ]})
-    assert f"  allow:\n    - {world.home}/.bashrc\n    - {world.home}/.zshrc\n\n" in text
+    assert re.findall(r"path: (.*)}", text) == [f"{world.home}/.bashrc", f"{world.home}/.zshrc"]
     assert "#   /p/.git/config" in text
 
 
-def test_what_nobody_answered_is_allowed_only_when_asked_for(world):
-    acts = {
-        "npm publish": {"type": "exec", "argv": ["npm", "publish"]},
-        "/srv/app/.env": {"type": "file", "path": "/srv/app/.env", "access": "read"},
-        "/run/app/docker.sock": {"type": "connect", "path": "/run/app/docker.sock"},
-        "new.example": {"type": "connect", "host": "new.example", "port": 443},
-        "delete_note": {"type": "mcp_call", "tool": "delete_note", "rule": "mcp-tool"},
-    }
-    for by in ("timeout", "failure"):
-        session = {1: [{**act, "decision": "deny", "by": by} for act in acts.values()]}
-        policy, _, notes = suggest(world, session).partition("# Nobody answered")
-        assert policy.split("\n")[1:] == ["version: 1", "", ""]
-        assert all(name in notes for name in acts)
-
-        text = suggest(world, session, "--unanswered")
-        assert "Nobody answered" not in text and approved(world, ["npm publish"])
-        assert all(name in text for name in list(acts)[1:])
+def test_a_file_that_may_be_written_may_not_be_deleted(world):
+    secret = world.write(world.home / ".aws/credentials", "dummy\n")
+    world.write("add.py", f"open('{secret}', 'a').write('more')")
+    world.write("drop.py", f"import os; os.unlink('{secret}')")
+    world.wrap("--audit-only", "python3", "add.py", check=True)
+    assert world.wrap("python3", "add.py").returncode == 1
+    world.policy(world.wrap("policy", "suggest", "--since", "1d", check=True).stdout)
+    world.wrap("python3", "add.py", check=True)
+    assert world.wrap("python3", "drop.py").returncode == 1
+    assert secret.read_text() == "dummy\nmoremore"
 
 
-def test_what_was_approved_at_the_second_try_is_not_called_unanswered(world):
-    act = {"type": "exec", "argv": ["npm", "publish"]}
-    text = suggest(world, {1: [{**act, "decision": "deny", "by": "timeout"},
-                               {**act, "decision": "approve", "by": "local"}]})
-    assert "Nobody answered" not in text and approved(world, ["npm publish"])
+@pytest.mark.parametrize("answer, by", [("deny", "timeout"), ("deny", "failure"),
+                                        ("approve", "failure")])
+def test_what_nobody_answered_takes_all(world, answer, by):
+    session = {1: [said(answer, by, act) for act in acts(world).values()]}
+    text = suggest(world, session)
+    assert in_force(text) == [] and all(word in text for word in acts(world))
+    allowed = str(in_force(suggest(world, session, "--all")))
+    assert all(word in allowed for word in acts(world)) and approved(world, ["npm publish"])
+
+
+def test_what_was_approved_at_the_second_try_is_allowed(world):
+    text = suggest(world, {1: [said("deny", "timeout", "npm publish"),
+                               said("approve", "local", "npm publish")]})
+    assert "Nobody" not in text and approved(world, ["npm publish"])
+
+
+@pytest.mark.parametrize("by", ["local", "backend", "agent_prompt"])
+def test_one_denial_outweighs_every_other_try(world, by):
+    tries = [("approve", "local"), ("deny", by), ("deny", "timeout"), ("approve", "local")]
+    session = [said(*outcome, act) for outcome in tries for act in acts(world).values()]
+    text = suggest(world, {1: session}, "--all")
+    assert in_force(text) == [] and text.count("(denied;") == len(acts(world))
+
+
+def test_a_denial_counts_in_other_words_and_below_a_folder(world):
+    asked = ["cat .env", "rm -r ~/data", "rm -r ~/old"]
+    denied = [said("deny", "local", line) for line in ("head .env", "rm -r ~/data/raw")]
+    suggest(world, {1: asked + denied})
+    assert approved(world, asked) == ["rm -r ~/old"]
+
+
+def test_a_week_grants_nothing_that_nobody_was_asked_about(world):
+    session = {1: [
+        {"type": "connect", "host": "docs.example", "port": 443, "score": 5},
+        {"type": "refusal", "setting": "jail.write", "value": "/srv/data"},
+    ]}
+    text = suggest(world, session, "--since", "7d")
+    assert in_force(text) == [] and "docs.example" in text and "jail.write: /srv/data" in text
+    for options in ([], ["--since", "7d", "--all"]):
+        allowed = in_force(suggest(world, session, *options))
+        assert {'- "docs.example:443"', "- /srv/data"} <= set(allowed)
+
+
+def test_a_second_suggestion_repeats_nothing(world):
+    refusal = {"type": "refusal", "setting": "jail.write", "value": "~/data"}
+    asked = [*acts(world).values(), refusal, "cat .env.local", "npm publish --tag a >log.txt"]
+    world.write(world.home / ".config/shadow-wrap/policy.d/a.yaml", suggest(world, {1: asked}))
+    text = suggest(world, {1: [*asked, "cargo publish"]})
+    assert in_force(text) == ["rules:", "- id: suggested-6", "match: {argv: [cargo, publish]}",
+                              "decision: approve"]
+    assert "Not allowed" not in text
+
+
+def test_a_rule_of_the_users_that_would_still_ask_is_named(world):
+    world.stand_ins()
+    text = suggest(world, {1: [{"type": "exec", "argv": ["doubtful"], "rule": "test-review"}]})
+    assert in_force(text) == [] and "your rule test-review" in text
