@@ -5,14 +5,17 @@
 #include <glob.h>
 #include <limits.h>
 
+#include "base/array.h"
 #include "base/buf.h"
 #include "base/formats/glob.h"
 #include "base/path.h"
+#include "base/shared/place_links.h"
 #include "base/text.h"
 
 #define NODES_IN_BLOCK 256
-#define MAX_ROOTS 128
 #define ANY_DEPTH "**/"
+/* Histories, and all from secrets to our own files. */
+#define GUARDED (PLACE_BIT(PLACE_HISTORY) | (PLACE_BIT(PLACE_OWN + 1) - PLACE_BIT(PLACE_SECRET)))
 
 /* Words in a file's name that say that it holds no real secret, and those that only suggest it. */
 #define TEMPLATE_WORDS "example*|sample*|template|tmpl|tpl|dist|schema|pub*|js|mjs|ts|md"
@@ -55,8 +58,9 @@ struct places {
     const char *home;
     const char *project; /* NULL if it holds the home, which does not make all of that a project */
     struct name system, in_home, in_project, directories, files;
-    struct root roots[MAX_ROOTS];
-    size_t root_count;
+    struct {
+        ARRAY_OF(struct root);
+    } roots;
     struct block *blocks;
     struct added *added;
     bool has_overrides;
@@ -84,6 +88,17 @@ static const char *next_piece(const char *text, size_t length)
     return text + length + (text[length] != '\0');
 }
 
+static struct name *new_name(struct places *places)
+{
+    if (!places->blocks || places->blocks->used == NODES_IN_BLOCK) {
+        struct block *block = xmalloc(sizeof(*block));
+        block->next = places->blocks;
+        block->used = 0;
+        places->blocks = block;
+    }
+    return &places->blocks->names[places->blocks->used++];
+}
+
 static struct name *add_name(struct places *places, struct name *parent, const char *text,
                              size_t length)
 {
@@ -91,13 +106,7 @@ static struct name *add_name(struct places *places, struct name *parent, const c
     for (struct name *name = parent->children; name; name = name->sibling)
         if (name->last == last && name->length == length && memcmp(name->text, text, length) == 0)
             return name;
-    if (!places->blocks || places->blocks->used == NODES_IN_BLOCK) {
-        struct block *block = xmalloc(sizeof(*block));
-        block->next = places->blocks;
-        block->used = 0;
-        places->blocks = block;
-    }
-    struct name *name = &places->blocks->names[places->blocks->used++];
+    struct name *name = new_name(places);
     *name = (struct name){ .sibling = parent->children,
                            .text = text,
                            .length = (unsigned short)length,
@@ -120,8 +129,9 @@ static struct name *add_names(struct places *places, struct name *tree, const ch
 
 static const struct root *root_of(const struct places *places, const char *path)
 {
-    const struct root *best = &places->roots[0];
-    for (const struct root *root = best + 1; root < places->roots + places->root_count; root++)
+    const struct root *best = &places->roots.items[0];
+    for (const struct root *root = best + 1; root < places->roots.items + places->roots.count;
+         root++)
         if (root->length > best->length && strncmp(path, root->path, root->length) == 0 &&
             (path[root->length] == '/' || !path[root->length]))
             best = root;
@@ -130,8 +140,8 @@ static const struct root *root_of(const struct places *places, const char *path)
 
 static void add_root(struct places *places, const char *path, struct name *tree, bool is_link)
 {
-    if (places->root_count < MAX_ROOTS && !text_is(path, "/"))
-        places->roots[places->root_count++] = (struct root){ path, strlen(path), tree, is_link };
+    if (!text_is(path, "/"))
+        array_add(&places->roots, (struct root){ path, strlen(path), tree, is_link });
 }
 
 static void add_absolute(struct places *places, const struct place_row *row, const char *path)
@@ -190,7 +200,7 @@ struct places *places_new(const char *home, const char *project, char *const *en
     struct places *places = xcalloc(1, sizeof(*places));
     places->home = keep(places, xstrdup(home));
     places->project = path_below(home, project) ? NULL : keep(places, xstrdup(project));
-    places->roots[places->root_count++] = (struct root){ "", 0, &places->system };
+    array_add(&places->roots, (struct root){ "", 0, &places->system });
     add_root(places, places->home, &places->in_home, false);
     for (size_t i = 0; i < ARRAY_SIZE(moved_directories); i++) {
         const char *variable = moved_directories[i].variable;
@@ -217,6 +227,7 @@ void places_free(struct places *places)
         next = places->added->next;
         free(places->added);
     }
+    array_free(&places->roots);
     strv_free(&places->texts);
     strv_free(&places->variables);
     free(places);
@@ -258,40 +269,6 @@ static unsigned kinds_in(const struct name *tree)
     for (const struct name *name = tree->children; name; name = name->sibling)
         kinds |= kinds_in(name);
     return kinds;
-}
-
-static void follow_links_in(struct places *places, const char *directory, struct name *tree,
-                            int depth)
-{
-    DIR *listing = opendir(directory);
-    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        for (struct name *name = tree->children; name; name = name->sibling) {
-            if ((!name->first && !name->last) ||
-                !name_matches(name, entry->d_name, strlen(entry->d_name)))
-                continue;
-            auto_free char *path = path_join(directory, entry->d_name);
-            bool may_be_link = entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN;
-            char *real = may_be_link ? realpath(path, NULL) : NULL;
-            if (real && !path_below(places->home, keep(places, real)) && !text_is(real, path) &&
-                !path_below(real, "/dev"))
-                add_root(places, real, name, true);
-            if (depth > 0 && name->children && kinds_in(name) >= PLACE_BIT(PLACE_SECRET))
-                follow_links_in(places, real ? real : path, name, depth - 1);
-        }
-    }
-    if (listing)
-        closedir(listing);
-}
-
-void places_follow_links(struct places *places)
-{
-    char *real = realpath(places->home, NULL);
-    if (real && !text_is(keep(places, real), places->home)) {
-        add_root(places, real, &places->in_home, false);
-        if (places->project && path_below(real, places->project))
-            places->project = NULL;
-    }
-    follow_links_in(places, real ? real : places->home, &places->in_home, 2);
 }
 
 struct found {
@@ -418,11 +395,79 @@ unsigned places_below(const struct places *places, const char *directory)
 {
     const struct root *own = root_of(places, directory);
     unsigned kinds = kinds_below(own->tree, directory + own->length);
-    for (size_t i = 1; i < places->root_count; i++)
-        if (&places->roots[i] != own && path_below(places->roots[i].path, directory))
-            kinds |= kinds_in(places->roots[i].tree);
+    for (size_t i = 1; i < places->roots.count; i++)
+        if (&places->roots.items[i] != own && path_below(places->roots.items[i].path, directory))
+            kinds |= kinds_in(places->roots.items[i].tree);
     const char *in_project = places->project ? path_below(directory, places->project) : NULL;
     return kinds | (in_project ? kinds_below(&places->in_project, in_project) : 0);
+}
+
+/* A link must not lift a guard: the target keeps its own, unless the link's asks for more. */
+static void add_link(struct places *places, const char *link, const char *real, struct name *tree)
+{
+    const struct root *root = root_of(places, real);
+    const struct place_row *row = row_in(root->tree, real + root->length);
+    unsigned had = row ? PLACE_BIT(row->kind) & GUARDED : 0, gets = kinds_in(tree);
+    bool would_lift = had & ~gets && (had == PLACE_BIT(PLACE_OWN) || !(gets & PLACES_OF_LOGINS));
+    if (!would_lift && !(kinds_below(root->tree, real + root->length) & GUARDED) &&
+        !path_below(places->home, real) && !text_is(real, link) && !path_below(real, "/dev"))
+        add_root(places, keep(places, xstrdup(real)), tree, true);
+}
+
+/* For the links that the table has no name for, in a folder that is guarded as a whole. */
+static void follow_links_below(struct places *places, const char *directory,
+                               const struct name *tree)
+{
+    bool is_secret = PLACE_BIT(tree->row->kind) & PLACES_OF_LOGINS;
+    auto_strv struct strv links = { 0 };
+    place_links_list(directory, is_secret ? LINK_LEVELS_FOR_SECRETS : LINK_LEVELS_FOR_SETTINGS,
+                     places->home, places->project, &links);
+    array_for_each(link, &links) {
+        const struct place_row *row = row_in(tree, path_below(*link, directory));
+        auto_free char *real = PLACE_BIT(row->kind) & GUARDED ? realpath(*link, NULL) : NULL;
+        if (!real)
+            continue;
+        struct name *leaf = new_name(places);
+        *leaf = (struct name){ .row = row };
+        add_link(places, *link, real, leaf);
+    }
+}
+
+static void follow_links_in(struct places *places, const char *directory, struct name *tree,
+                            int depth)
+{
+    DIR *listing = opendir(directory);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        for (struct name *name = tree->children; name; name = name->sibling) {
+            if ((!name->first && !name->last) ||
+                !name_matches(name, entry->d_name, strlen(entry->d_name)))
+                continue;
+            auto_free char *path = path_join(directory, entry->d_name);
+            bool may_be_link = entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN;
+            auto_free char *real = may_be_link ? realpath(path, NULL) : NULL;
+            if (real)
+                add_link(places, path, real, name);
+            if (depth > 0 && name->children && kinds_in(name) >= PLACE_BIT(PLACE_SECRET))
+                follow_links_in(places, real ? real : path, name, depth - 1);
+            /* Our own folders are large, and their links are added by whoever reads them. */
+            if (entry->d_type != DT_REG && name->row &&
+                PLACE_BIT(name->row->kind) & GUARDED & ~PLACE_BIT(PLACE_OWN))
+                follow_links_below(places, real ? real : path, name);
+        }
+    }
+    if (listing)
+        closedir(listing);
+}
+
+void places_follow_links(struct places *places)
+{
+    char *real = realpath(places->home, NULL);
+    if (real && !text_is(keep(places, real), places->home)) {
+        add_root(places, real, &places->in_home, false);
+        if (places->project && path_below(real, places->project))
+            places->project = NULL;
+    }
+    follow_links_in(places, real ? real : places->home, &places->in_home, 2);
 }
 
 bool place_is_owner(const struct place_row *row, const char *program)
@@ -459,8 +504,8 @@ static void list_in_home(const struct places *places, const char *path, size_t l
     list_below(places->home, path, length, out);
     for (size_t i = 0; i < ARRAY_SIZE(moved_directories); i++) {
         const char *usual = moved_directories[i].below_home, *rest = text_after(path, usual);
-        for (size_t j = 0; rest && *rest == '/' && j < places->root_count; j++) {
-            const struct root *root = &places->roots[j];
+        for (size_t j = 0; rest && *rest == '/' && j < places->roots.count; j++) {
+            const struct root *root = &places->roots.items[j];
             if (!root->is_link && root->tree->text == path_name(usual))
                 list_below(root->path, rest + 1, length - strlen(usual) - 1, out);
         }

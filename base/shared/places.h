@@ -76,7 +76,8 @@ void places_add(struct places *places, enum place kind, const char *path, const 
 /* A pattern as for glob_covers, which wins over every row but PLACE_OWN. The last added is first.
  */
 void places_override(struct places *places, enum place kind, const char *pattern);
-/* Reads the home directory, so that what ~/.bashrc or ~/.ssh is a link to counts as that place. */
+/* Reads the home directory, so that what ~/.bashrc or a key in ~/.ssh is a link to counts as that
+ * place. */
 void places_follow_links(struct places *places);
 
 /* The row for an absolute, clean path, or NULL. Allocates nothing and makes no system call. */

@@ -238,6 +238,16 @@ void file_gate_resume(struct file_call *call)
         on_verdict(parked, FILE_GOES_AHEAD);
 }
 
+/* By its spelling alone, which spares the many links to libraries and packages a second look-up. */
+static bool may_name_guarded_link(const struct file_places *places, struct file_names *names)
+{
+    const char *spelt = path_clean(memcpy(names->alias, names->given, strlen(names->given) + 1));
+    return *path_name(spelt) == '.' || strstr(spelt, "hooks/") || places->secret[0] ||
+           places->protect[0] ||
+           (*spelt == '/' && (file_concern_of_name(places, spelt, true) ||
+                              file_concern_of_name(places, spelt, false)));
+}
+
 /* Where .env is a link to a file of another name, that file is the secret. */
 static const char *name_of_link(const struct file_gate *files, const struct gate_call *held,
                                 struct file_names *names)
@@ -245,8 +255,7 @@ static const char *name_of_link(const struct file_gate *files, const struct gate
     RESOLVED(link);
     const struct lookup lookup = { held->tid, gate_call_root(held), (int)held->args[0],
                                    names->given, .no_follow = true };
-    if (*path_name(names->given) != '.' && !strstr(names->given, "hooks/") &&
-        !files->places->secret[0] && !files->places->protect[0])
+    if (!may_name_guarded_link(files->places, names))
         return NULL;
     return resolve_path(&lookup, &link) == 0
                ? memcpy(names->alias, link.name, strlen(link.name) + 1)

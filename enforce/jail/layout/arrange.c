@@ -190,34 +190,35 @@ static bool is_entry_of_mirror(const struct arrangement *arrangement, const char
     return mount->kind == JAIL_MIRROR && !strchr(path_below(path, mount->target), '/');
 }
 
-void arrange_hide(struct arrangement *arrangement, const char *path, unsigned flags)
+bool arrange_hide(struct arrangement *arrangement, const char *path, unsigned flags)
 {
     struct jail_layout *layout = arrangement->layout;
     if (arrange_is_absent(arrangement, path) && mount_around(arrangement, path)->kind != JAIL_BIND)
-        return;
+        return false;
     int state = look_up(path);
     auto_free char *real = state == -ELOOP ? realpath(path, NULL) : path_clean(xstrdup(path));
     if (!real)
-        return;
+        return false;
     if (!arrangement->lifts_nothing && strv_contains(&layout->lifted_reads, real)) {
         JAIL_ADD(&layout->lockdown, .kind = JAIL_MASK, .target = real,
                  .flags = flags | JAIL_OPTIONAL);
-        return;
+        return false;
     }
 
     /* What a mount of its own hides must stay in place too, and be hidden again if replaced. */
     bool visible = arrange_is_visible(arrangement, real);
     if (!visible && !text_is(mount_around(arrangement, real)->target, real))
-        return;
+        return false;
 
     struct jail_step mask = { JAIL_MASK, flags | JAIL_OPTIONAL, real };
     if (!is_entry_of_mirror(arrangement, real))
         jail_plan_add(&layout->guards, &mask);
     if (state != 0 && state != -ELOOP)
-        return;
+        return false;
     arrange_pin_parents(arrangement, real);
     if (visible)
         jail_plan_add(&layout->plan, &mask);
+    return true;
 }
 
 /* The path has no link in it, but may be one. */
@@ -238,7 +239,7 @@ static void hold(struct arrangement *arrangement, const char *path, bool exists)
     }
 }
 
-void arrange_protect(struct arrangement *arrangement, const char *path)
+bool arrange_protect(struct arrangement *arrangement, const char *path)
 {
     auto_free char *current = xstrdup(path);
 
@@ -246,13 +247,14 @@ void arrange_protect(struct arrangement *arrangement, const char *path)
         int state = arrange_is_absent(arrangement, current) ? -ENOENT : look_up(current);
         if (state != -ELOOP) {
             hold(arrangement, path_clean(current), state == 0);
-            return;
+            return state == 0;
         }
         auto_free char *previous = current, *link = NULL;
         current = follow_first_link(previous, &link);
         if (link)
             hold(arrangement, link, true);
     }
+    return false;
 }
 
 /* In a directory that stays the host's, a file can be replaced only by a mount, and nothing can be

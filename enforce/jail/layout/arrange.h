@@ -45,10 +45,12 @@ bool arrange_is_visible(const struct arrangement *arrangement, const char *path)
 char *arrange_show(struct arrangement *arrangement, const char *path, unsigned flags);
 /* Keeps every directory above this real path from being renamed. */
 void arrange_pin_parents(struct arrangement *arrangement, const char *path);
-/* Makes what the path leads to unreadable, or with JAIL_EMPTY, empty. */
-void arrange_hide(struct arrangement *arrangement, const char *path, unsigned flags);
-/* Keeps the host's file, and every link and directory on the way to it, from being changed. */
-void arrange_protect(struct arrangement *arrangement, const char *path);
+/* Makes what the path leads to unreadable, or with JAIL_EMPTY, empty. Returns whether it is
+ * there to be hidden. */
+bool arrange_hide(struct arrangement *arrangement, const char *path, unsigned flags);
+/* Keeps the host's file, and every link and directory on the way to it, from being changed.
+ * Returns whether it exists. */
+bool arrange_protect(struct arrangement *arrangement, const char *path);
 /* Gives the command a private copy of a settings file, unless that leads to something hidden. */
 int arrange_copy(struct arrangement *arrangement, const char *path, struct error *err);
 

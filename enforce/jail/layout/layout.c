@@ -261,7 +261,7 @@ static int add_restrictions(struct arrangement *arrangement, const char *git, st
 
     add_fixed_restrictions(arrangement);
     FOR_EACH(path, ITEMS(needs->read_only))
-        arrange_protect(arrangement, *path);
+        arrange_settings(arrangement, *path);
     arrange_start_up_files(arrangement);
     if (!needs->cover_count)
         arrange_git(arrangement, git);

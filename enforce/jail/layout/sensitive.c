@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/path.h"
+#include "base/shared/place_links.h"
 #include "base/text.h"
 #include "enforce/jail/layout/grants.h"
 #include "enforce/jail/layout/keys.h"
@@ -52,6 +53,41 @@ static void lend_granted_files(struct arrangement *arrangement)
     }
 }
 
+static void list_linked_secrets(const struct arrangement *arrangement, const char *folder,
+                                struct strv *links)
+{
+    const struct jail_needs *needs = arrangement->needs;
+    place_links_list(folder, LINK_LEVELS_FOR_SECRETS, needs->home, needs->project, links);
+}
+
+static void hide_targets_in_lockdown(struct arrangement *arrangement, const char *folder)
+{
+    auto_strv struct strv links = { 0 };
+    list_linked_secrets(arrangement, folder, &links);
+    array_for_each(link, &links) {
+        auto_free char *real = realpath(*link, NULL);
+        if (real)
+            JAIL_ADD(&arrangement->layout->lockdown, .kind = JAIL_MASK, .target = real,
+                     .flags = JAIL_EMPTY | JAIL_OPTIONAL);
+    }
+}
+
+/* To hide a folder is no use if its files are only links to the real ones. */
+static void hide_with_targets(struct arrangement *arrangement, const char *path, unsigned flags)
+{
+    const struct strv *lifted = &arrangement->layout->lifted_reads;
+    auto_strv struct strv links = { 0 };
+    if (arrange_hide(arrangement, path, flags)) {
+        list_linked_secrets(arrangement, path, &links);
+    } else if (lifted->count) {
+        auto_free char *real = realpath(path, NULL);
+        if (real && strv_contains(lifted, real))
+            hide_targets_in_lockdown(arrangement, real);
+    }
+    array_for_each(link, &links)
+        arrange_hide(arrangement, *link, flags);
+}
+
 /* They look empty rather than unreadable, so that their tools carry on without them. Adds the real
  * paths of those that are lent. */
 static void withhold_credentials(struct arrangement *arrangement, struct strv *lent)
@@ -63,11 +99,13 @@ static void withhold_credentials(struct arrangement *arrangement, struct strv *l
             plan_step_around(&arrangement->layout->plan, *path)->kind == JAIL_MIRROR)
             continue;
         if (!is_lent(arrangement, *path)) {
-            arrange_hide(arrangement, *path, JAIL_EMPTY);
+            hide_with_targets(arrangement, *path, JAIL_EMPTY);
             continue;
         }
         auto_free char *real = access(*path, F_OK) == 0 ? realpath(*path, NULL) : NULL;
         strv_add(lent, real ?: *path);
+        if (real)
+            hide_targets_in_lockdown(arrangement, real);
         JAIL_ADD(&arrangement->layout->lockdown, .kind = JAIL_MASK, .target = real ?: *path,
                  .flags = JAIL_EMPTY | JAIL_OPTIONAL);
     }
@@ -85,7 +123,7 @@ int arrange_secrets(struct arrangement *arrangement, struct error *err)
                     PLACE_BIT(PLACE_HISTORY),
                 &paths);
     array_for_each(path, &paths)
-        arrange_hide(arrangement, *path, 0);
+        hide_with_targets(arrangement, *path, 0);
 
     int result = needs->empty_home ? 0 : jail_keys_find(needs->home, needs->project, &keys, err);
     array_for_each(key, &keys) {
@@ -95,6 +133,18 @@ int arrange_secrets(struct arrangement *arrangement, struct error *err)
             arrange_hide(arrangement, *key, 0);
     }
     return result;
+}
+
+void arrange_settings(struct arrangement *arrangement, const char *path)
+{
+    const struct jail_needs *needs = arrangement->needs;
+    auto_strv struct strv links = { 0 };
+    /* Links in the project, and to the user's programs, lead to what is being worked on. */
+    if (arrange_protect(arrangement, path) && !path_below(path, needs->project) &&
+        !text_ends(path, "/.local/bin"))
+        place_links_list(path, LINK_LEVELS_FOR_SETTINGS, needs->home, needs->project, &links);
+    array_for_each(link, &links)
+        arrange_protect(arrangement, *link);
 }
 
 /* The home directory is read-only anyway: its files matter when a link, such as one into a project
@@ -111,5 +161,5 @@ void arrange_start_up_files(struct arrangement *arrangement)
                     PLACE_BIT(PLACE_AGENT_SETTINGS) | PLACE_BIT(PLACE_TOOL_SETTINGS),
                 &paths);
     array_for_each(path, &paths)
-        arrange_protect(arrangement, *path);
+        arrange_settings(arrangement, *path);
 }

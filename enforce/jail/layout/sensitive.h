@@ -13,3 +13,5 @@ int arrange_secrets(struct arrangement *arrangement, struct error *err);
 
 /* Protects whatever the user's shell, desktop or editor would run later. */
 void arrange_start_up_files(struct arrangement *arrangement);
+/* Protects a file or a folder, and what the links in it lead to. */
+void arrange_settings(struct arrangement *arrangement, const char *path);

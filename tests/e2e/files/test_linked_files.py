@@ -1,0 +1,90 @@
+"""A guarded file that is only a link, as managers of dotfiles and of secrets make them."""
+
+import subprocess
+
+import pytest
+
+from support.jail import in_jail
+
+# The path is in the environment, so that no rule about the command line sees it.
+OPEN = "import os, sys; file = open(os.environ['FILE'], sys.argv[1]); "
+OPEN += "print(file.read()) if file.readable() else file.write('changed')"
+
+LINKS = [
+    (".ssh/work", "r"),
+    (".gnupg/private-keys-v1.d/1234.key", "r"),
+    (".aws/credentials", "a"),
+    (".bashrc.d/aliases", "a"),
+    (".claude/skills/tidy/SKILL.md", "a"),
+    (".config/autostart/clock.desktop", "a"),
+    (".config/fish/conf.d/path.fish", "a"),
+    (".config/systemd/user/sync.service", "a"),
+]
+
+
+def link(world, name, target):
+    world.mkdir((world.home / name).parent)
+    (world.home / name).symlink_to(target)
+    return world.home / name
+
+
+def opens(world, path, mode, *level):
+    script = world.write("open.py", OPEN)
+    result = world.wrap(*level, "python3", script, mode, env={"FILE": str(path)})
+    return "dummy" in result.stdout if mode == "r" else result.returncode == 0
+
+
+@pytest.mark.parametrize("name, mode", LINKS)
+def test_it_is_guarded_by_either_name(world, name, mode):
+    real, beside = (world.write(world.home / "store" / file, "dummy") for file in "ab")
+    assert not opens(world, link(world, name, real), mode) and not opens(world, real, mode)
+    assert real.read_text() == "dummy" and opens(world, beside, mode)
+
+
+def test_a_deep_link_is_guarded_by_its_own_name(world):
+    real = world.write(world.home / "store/a", "dummy")
+    assert not opens(world, link(world, ".config/nvim/lua/me/plugins/git/init.lua", real), "a")
+
+
+@pytest.mark.parametrize("name, mode", [(".aws/credentials", "r"), LINKS[1], *LINKS[3:]])
+def test_a_jail_hides_or_protects_the_target(world, name, mode):
+    real, beside = (world.write(f"store/{file}", "dummy") for file in "ab")
+    link(world, name, real)
+    world.policy("jail: {grants: {cloud: false}}")
+    level = ["--jail", "--audit-only"]
+    assert not opens(world, real, mode, *level) and opens(world, beside, mode, *level)
+
+
+@pytest.mark.parametrize("policy", ["", "jail: {grants: {cloud: false}, read: [~/.aws]}"])
+def test_what_is_lent_to_a_jail_is_hidden_by_a_lockdown(world, policy):
+    world.policy(policy)
+    real = world.write(world.home / "store/a", "dummy\n")
+    link(world, ".aws/credentials", real)
+    script = 'cat "$FILE"; read -r go; cat "$FILE"; echo end'
+    session = world.start("--jail", "--audit-only", "sh", "-c", script, stdin=subprocess.PIPE,
+                          env={"FILE": str(real)})
+    assert session.stdout.readline() == "dummy\n"
+    world.wrap("lockdown", check=True)
+    assert session.communicate("\n")[0] == "end\n"
+
+
+def test_a_link_to_the_project_or_a_program_guards_neither(world):
+    link(world, ".claude/skills/mine", world.project)
+    link(world, ".aws/sh", "/bin/sh")
+    link(world, ".aws/scratch", "/tmp")
+    assert opens(world, world.write("SKILL.md", ""), "a")
+    assert in_jail(world, "sh", "-ec", "echo more >>SKILL.md; touch /tmp/a").stderr == ""
+
+
+@pytest.mark.parametrize("name, target", [(".npm", ".ssh"), (".ssh/known_hosts2", ".ssh/work"),
+                                          (".bashrc.d/a", ".ssh/work")])
+def test_a_link_from_a_lesser_place_lifts_no_guard(world, name, target):
+    key = world.write(world.home / ".ssh/work", "dummy")
+    link(world, name, world.home / target)
+    assert not opens(world, key, "r")
+
+
+def test_a_link_to_a_folder_lifts_no_guard_below_it(world):
+    settings = world.write(world.home / ".config/nvim/init.lua", "")
+    link(world, ".vim", settings.parent)
+    assert not opens(world, settings, "a")
