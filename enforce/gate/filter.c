@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "enforce/gate/acl.h"
 #include "enforce/gate/gate.h"
 #include "enforce/gate/held_calls.h"
 #include "enforce/gate/internal.h"
@@ -151,6 +152,15 @@ static int read_open_how(struct gate_call *call)
     return !(how.flags & OPENS_NO_FILE);
 }
 
+/* Whatever else is wrong with the call, the kernel refuses. */
+static int read_attribute(struct gate_call *call, const uint64_t args[6])
+{
+    int mode = gate_call_read_acl_mode(call, args[1], args[2], args[3]);
+    call->args[3] = mode < 0 ? 0 : (uint64_t)mode;
+    call->unreadable = mode == -EPERM;
+    return mode >= 0 || call->unreadable;
+}
+
 bool gate_may_hold(const struct seccomp_data *data, struct gate_call *call)
 {
     uint64_t args[6];
@@ -183,6 +193,8 @@ int gate_decode(const struct seccomp_data *data, struct gate_call *call)
 
     if (row->has_open_how)
         return read_open_how(call);
+    if (row->has_attribute)
+        return read_attribute(call, args);
     if (row->kind == GATE_HANDLER)
         return may_interrupt(call);
     if (row->kind == GATE_CONNECT)

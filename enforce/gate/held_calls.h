@@ -33,6 +33,7 @@ struct held_call {
     unsigned socketcall_args; /* and how many arguments it has there */
     bool watched_signals;     /* the filter holds it only if its first argument is one of those */
     bool has_open_how;        /* its flags are in memory */
+    bool has_attribute;       /* its name, value and size are arguments 1 to 3 (acl.h) */
 };
 
 /* The signals that come to a program in the course of its work, and not to end it. Each one here
@@ -89,6 +90,13 @@ static const struct held_call held_calls[] = {
     { "fchmod", GATE_CHANGE, { 0, ZERO, ZERO, 1, ZERO, ZERO }, GATE_OP_CHMOD, AT_EMPTY_PATH },
     { "fchmodat", GATE_CHANGE, { 0, 1, ZERO, 2, ZERO, ZERO }, GATE_OP_CHMOD },
     { "fchmodat2", GATE_CHANGE, { 0, 1, ZERO, 2, 3, ZERO }, GATE_OP_CHMOD, .number = 452 },
+    { "setxattr", GATE_CHANGE, ONE_PATH(CWD, 0, ZERO), GATE_OP_CHMOD, .has_attribute = true },
+    { "lsetxattr", GATE_CHANGE, ONE_PATH(CWD, 0, ZERO), GATE_OP_CHMOD, AT_SYMLINK_NOFOLLOW,
+      .has_attribute = true },
+    { "fsetxattr", GATE_CHANGE, ONE_PATH(0, ZERO, ZERO), GATE_OP_CHMOD, AT_EMPTY_PATH,
+      .has_attribute = true },
+    /* New in Linux 6.13, so programs fall back on those. */
+    { "setxattrat", GATE_CHANGE, SAME, .absent = ENOSYS, .number = 463 },
     { "link", GATE_CHANGE, { CWD, 0, CWD, 1, ZERO, ZERO }, GATE_OP_LINK },
     { "linkat", GATE_CHANGE, { 0, 1, 2, 3, 4, ZERO }, GATE_OP_LINK },
     { "rename", GATE_RENAME, { CWD, 0, CWD, 1, ZERO, ZERO }, GATE_OP_RENAME },

@@ -1,0 +1,61 @@
+"""A mode that is set through an access list, as `cp -p` and `setfacl` do it."""
+
+import stat
+
+import pytest
+
+from support.world import PYTHON, wait_for
+
+# Arguments: how to name the file, then the bits of its owner, its group, others, and perhaps a mask.
+SET_LIST = """
+import os, struct, sys
+how, *bits = sys.argv[1:]
+entries = sorted(zip([0x01, 0x04, 0x20, 0x10], map(int, bits)))
+value = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry, -1) for entry in entries)
+path = os.environ["FILE"]
+os.setxattr(os.open(path, os.O_RDONLY) if how == "fd" else path,
+            "system.posix_acl_access", value, follow_symlinks=how != "link")
+"""
+
+
+@pytest.fixture
+def set_list(world):
+    return f"{PYTHON} {world.write(world.home / 'set_list.py', SET_LIST)}"
+
+
+def mode(path):
+    return stat.S_IMODE(path.stat().st_mode)
+
+
+@pytest.mark.parametrize("how", ["path", "link", "fd"])
+@pytest.mark.parametrize("bits, changed", [("6 0 4", 0o604), ("6 0 0 4", 0o640)])
+def test_it_is_undone(world, project, set_list, how, bits, changed):
+    file = world.write("notes", "text", 0o600)
+    project.session(f"FILE=notes {set_list} {how} {bits}")
+    assert mode(file) == changed
+    project.undo()
+    assert mode(file) == 0o600
+
+
+def test_a_folder_that_gets_its_mode_long_after_it_was_made_is_no_conflict(world, project, set_list):
+    session = project.start()
+    session.step("mkdir -m 700 copy; echo text >copy/notes")
+    wait_for(lambda: world.records("changes"))
+    session.step(f"FILE=copy {set_list} path 7 5 5")
+    session.end()
+    project.undo()
+    assert not (world.project / "copy").exists()
+
+
+def test_it_cannot_open_up_a_key_but_may_close_it(world, set_list):
+    key = world.write(world.home / ".ssh/work", "dummy", 0o640)
+    words, env = set_list.split(), {"FILE": str(key)}
+    assert world.wrap(*words, "path", "6", "4", "4", env=env).returncode == 1 and mode(key) == 0o640
+    world.wrap(*words, "path", "6", "0", "0", env=env, check=True)
+    assert mode(key) == 0o600
+
+
+def test_another_attribute_is_no_change(world, project):
+    world.write("notes", "text")
+    project.session(f"{PYTHON} -c \"import os; os.setxattr('notes', 'user.a', b'12345678')\"")
+    assert not world.records("changes")
