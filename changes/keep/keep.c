@@ -164,7 +164,7 @@ void keep_end_killed_session(pid_t supervisor)
     array_for_each(change, &log.changes) {
         auto_free char *path = change->is_open ? path_join(log.project, change->path) : NULL;
         struct entry now;
-        if (!path || version_inspect(root_fd, path_clean(path), &now, NULL) < 0)
+        if (!path || version_inspect(root_fd, path_clean(path), &now) < 0)
             continue;
         version_digest_small(root_fd, path, &now);
         kept_log_add_after(&records, (uint64_t)(change - log.changes.items) + 1, &now,

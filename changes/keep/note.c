@@ -177,7 +177,7 @@ static void note_path(struct noting *noting, struct subject *subject)
     struct keep *keep = noting->keep;
     struct keep_path *entry = keep_path_claim(keep, subject->path);
     bool is_noted =
-        version_inspect(keep->root_fd, subject->path, &subject->now, &subject->st) == 0 &&
+        version_inspect_resolved(keep->root_fd, subject->path, &subject->now, &subject->st) == 0 &&
         call_can_change(noting->call->action, &subject->now);
     bool deletes_again = links_to(entry, &subject->now) && subject->how == KEPT_LINK &&
                          entry->step == noting->call->step && !subject->receives;
@@ -306,7 +306,8 @@ static void note_moving_tree(struct noting *noting, const struct move *move, con
         struct subject old = { old_path, KEPT_MOVED };
         bool is_incidental = keep_scope_leaves_out(&keep->scope, old_path);
         if ((is_incidental && !move->arrives) || strlen(new_path) >= PATH_MAX ||
-            version_inspect(keep->root_fd, old_path, &old.now, &old.st) < 0 || !old.now.mode)
+            version_inspect_resolved(keep->root_fd, old_path, &old.now, &old.st) < 0 ||
+            !old.now.mode)
             continue;
         if (move->arrives) {
             struct entry after = old.now;
@@ -349,7 +350,7 @@ static void note_rename(struct noting *noting)
                          .arrives = !keep_scope_leaves_out(&keep->scope, call->to) };
     struct entry moving;
     /* The kernel refuses all of these. */
-    if (version_inspect(keep->root_fd, call->path, &moving, NULL) < 0 || !moving.mode ||
+    if (version_inspect(keep->root_fd, call->path, &moving) < 0 || !moving.mode ||
         path_below(call->to, call->path) ||
         ((S_ISDIR(moving.mode) || !move.arrives) && crosses_filesystems(call->path, call->to)))
         return;

@@ -56,7 +56,7 @@ void settle_change(struct keep *keep, struct keep_path *entry, const struct entr
 void settle_as_it_is(struct keep *keep, struct keep_path *entry)
 {
     struct entry now;
-    (void)version_inspect(keep->root_fd, map_key(entry), &now, NULL);
+    (void)version_inspect(keep->root_fd, map_key(entry), &now);
     version_digest_small(keep->root_fd, map_key(entry), &now);
     settle_change(keep, entry, &now);
 }
@@ -97,7 +97,7 @@ static void look_at(struct keep *keep, struct keep_path *entry, enum settle_urge
     }
     if (entry->has_unseen_name && urgency != SETTLE_AT_ONCE)
         return;
-    (void)version_inspect(keep->root_fd, map_key(entry), &now, NULL);
+    (void)version_inspect(keep->root_fd, map_key(entry), &now);
     if (!call_has_returned(entry, &now, urgency))
         return;
     if (S_ISREG(now.mode)) {

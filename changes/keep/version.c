@@ -5,19 +5,31 @@
 #include "changes/git/index.h"
 #include "changes/git/refs.h"
 
-int version_inspect(int root_fd, const char *path, struct entry *out, struct stat *st)
+static struct entry absent(int root_fd, const char *path)
 {
-    struct stat own;
-    st = st ? st : &own;
+    struct entry nothing = { 0 };
+    if (classify_is_ref(path))
+        nothing.digest = refs_packed_id(root_fd, &(struct change){ 0, (char *)path, path + 1 });
+    return nothing;
+}
+
+int version_inspect(int root_fd, const char *path, struct entry *out)
+{
+    int result = files_inspect(root_fd, path + 1, out);
+    if (!out->mode)
+        *out = absent(root_fd, path);
+    return result;
+}
+
+int version_inspect_resolved(int root_fd, const char *path, struct entry *out, struct stat *st)
+{
     if (lstat(path, st) == 0) {
         *out = files_entry_of(st);
         return 0;
     }
     int result = errno == ENOENT || errno == ENOTDIR ? 0 : negative_errno();
-    *out = (struct entry){ 0 };
+    *out = absent(root_fd, path);
     *st = (struct stat){ 0 };
-    if (classify_is_ref(path))
-        out->digest = refs_packed_id(root_fd, &(struct change){ 0, (char *)path, path + 1 });
     return result;
 }
 

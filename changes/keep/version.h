@@ -1,6 +1,8 @@
 /* Tells one version of a file from another, for keeping and for undo alike. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "changes/change.h"
 
 enum {
@@ -9,8 +11,10 @@ enum {
 };
 
 /* `path` is absolute, and `root_fd` is "/". Where nothing is, `out` is zeroed but for the digest
- * that log.h describes. `st` may be NULL. */
-int version_inspect(int root_fd, const char *path, struct entry *out, struct stat *st);
+ * that log.h describes. Nothing is there if a link has taken the place of a folder on the way. */
+int version_inspect(int root_fd, const char *path, struct entry *out);
+/* The same with less work, for a path that has just been found to have no link on its way. */
+int version_inspect_resolved(int root_fd, const char *path, struct entry *out, struct stat *st);
 /* Gives a file or link that lies at `path` and is known as `name` its digest, if it can be read.
  * That of a git index covers what it lists. */
 void version_digest(int dir_fd, const char *path, const char *name, struct entry *entry);

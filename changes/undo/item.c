@@ -17,7 +17,7 @@ struct undo_item *item_obtain(struct undo_items *items, const char *path)
     if (item)
         return item;
     item = map_obtain(&items->items, MAP_TEXT(path), sizeof(*item));
-    int result = version_inspect(items->timeline->root_fd, path, &item->now, NULL);
+    int result = version_inspect(items->timeline->root_fd, path, &item->now);
     if (result < 0)
         item_leave(item, "it cannot be inspected: %s", strerror(-result));
     return item;

@@ -100,7 +100,7 @@ static bool checkout_has_moved_on(const struct group *group, const char *branch)
     struct undo_item *ref = branch ? find_part(group, "", branch) : NULL;
     auto_free char *head_path = xasprintf("%sHEAD", group->top);
     struct entry now = { 0 };
-    (void)version_inspect(timeline->root_fd, head_path, &now, NULL);
+    (void)version_inspect(timeline->root_fd, head_path, &now);
     if (item_is_pending(ref) && ref->last && !item_is_pending(head) && !ref->wanted.mode &&
         !digest_is_set(&ref->wanted.digest) && now.changed_ns > ref->last->after.changed_ns)
         item_leave(ref, "it has been checked out since");

@@ -28,7 +28,7 @@ static const char *find_project(const struct kept_session *session, const struct
 static void guess_end(const struct timeline *timeline, struct kept_change *change)
 {
     struct entry now;
-    if (version_inspect(timeline->root_fd, change->path, &now, NULL) < 0)
+    if (version_inspect(timeline->root_fd, change->path, &now) < 0)
         return;
     change->is_unchanged = change->how == KEPT_COPY ? entry_is_untouched(&change->before, &now)
                                                     : version_is_unwritten(&change->before, &now);
@@ -160,7 +160,7 @@ static bool still_holds(const struct timeline *timeline, const struct kept_chang
 {
     const struct kept_change *arrival = arrival_of(timeline, move);
     struct entry now, moved = move->before;
-    if (version_inspect(timeline->root_fd, arrival->path, &now, NULL) < 0 ||
+    if (version_inspect(timeline->root_fd, arrival->path, &now) < 0 ||
         (now.mode ^ moved.mode) & S_IFMT)
         return false;
     if (even_edited || (now.inode == moved.inode && has_same_contents(&moved, &now)))

@@ -64,12 +64,6 @@ static bool provide_parents(struct undo_items *items, const struct item_list *li
     array_for_each(at, list) {
         struct undo_item *item = *at;
         auto_free char *parent = item->is_left ? NULL : path_parent(item_path(item));
-        struct entry direct;
-        /* What was seen through a link on the way is some other file. */
-        if (parent && item->now.mode &&
-            files_inspect(items->timeline->root_fd, item_path(item) + 1, &direct) == 0 &&
-            !direct.mode)
-            item->now = direct;
         if (parent && item->wanted.mode && !provide_directory(items, parent)) {
             item_leave(item, "something else is in the place of its folder");
             changed = true;
