@@ -342,6 +342,17 @@ static bool is_kept_already(struct noting *noting, const char *path, const struc
     return is_kept;
 }
 
+/* A move is taken to have happened if its target changes, which a later call could bring about. */
+static bool is_in_the_way(const struct keep *keep, const char *to, const struct entry *moving)
+{
+    struct stat st;
+    if (lstat(to, &st) < 0)
+        return false;
+    auto_strv struct strv names = { 0 };
+    return S_ISDIR(st.st_mode) != S_ISDIR(moving->mode) ||
+           (S_ISDIR(st.st_mode) && files_list(keep->root_fd, to + 1, &names) == 0 && names.count);
+}
+
 static void note_rename(struct noting *noting)
 {
     const struct keep_call *call = noting->call;
@@ -351,7 +362,7 @@ static void note_rename(struct noting *noting)
     struct entry moving;
     /* The kernel refuses all of these. */
     if (version_inspect(keep->root_fd, call->path, &moving) < 0 || !moving.mode ||
-        path_below(call->to, call->path) ||
+        path_below(call->to, call->path) || is_in_the_way(keep, call->to, &moving) ||
         ((S_ISDIR(moving.mode) || !move.arrives) && crosses_filesystems(call->path, call->to)))
         return;
 

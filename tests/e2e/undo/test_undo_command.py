@@ -233,6 +233,18 @@ def test_calls_that_fail_or_write_nothing_leave_no_trace(world, project):
     assert "Nothing to undo" in project.undo().stdout
 
 
+@pytest.mark.parametrize("source, target", [("dir", "file"), ("dir", "full"), ("file", "full")])
+def test_a_refused_move_does_not_count_when_its_target_then_goes(project, source, target):
+    project.files({"dir/a": "a\n", "file": "b\n", "full/c": "c\n"})
+    before = project.tree()
+    rename = f"python3 -c 'import os; os.rename(\"{source}\", \"{target}\")' 2>/dev/null"
+    project.session(f"{rename}; rm -r {target}")
+    assert all(path.startswith(target) for path in project.changed())
+    project.sh(f"rm -r {source}")
+    project.undo()
+    assert project.tree() == {p: v for p, v in before.items() if not p.startswith(source)}
+
+
 def test_two_sessions_in_one_project_are_undone_apart(world, project):
     project.files({"a": "0\n", "b": "0\n", "both": "0\n"})
     before = project.tree()
