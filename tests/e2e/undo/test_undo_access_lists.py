@@ -6,7 +6,7 @@ import pytest
 
 from support.world import PYTHON, wait_for
 
-# Arguments: how to name the file, then the bits of its owner, its group, others, and perhaps a mask.
+# Arguments: how to name the file, then the bits of its owner, group, others and perhaps a mask.
 SET_LIST = """
 import os, struct, sys
 how, *bits = sys.argv[1:]
@@ -37,7 +37,7 @@ def test_it_is_undone(world, project, set_list, how, bits, changed):
     assert mode(file) == 0o600
 
 
-def test_a_folder_that_gets_its_mode_long_after_it_was_made_is_no_conflict(world, project, set_list):
+def test_a_folder_that_gets_its_mode_late_is_no_conflict(world, project, set_list):
     session = project.start()
     session.step("mkdir -m 700 copy; echo text >copy/notes")
     wait_for(lambda: world.records("changes"))
