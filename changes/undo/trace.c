@@ -176,7 +176,7 @@ static void trace_path(struct undo_items *items, const struct undo_request *requ
     }
     if (!request->force && follow(&trail, &item->now, &undone))
         explain_break(&trail, item, undone);
-    find_contents(timeline, item, request->force);
+    find_contents(timeline, item, request->force || first->is_incidental);
     if (item->is_left && (first->is_incidental || (!first->before.mode && !item->now.mode &&
                                                    !digest_is_set(&first->before.digest) &&
                                                    !digest_is_set(&item->now.digest))))
@@ -198,10 +198,36 @@ static bool is_named(const struct undo_request *request, const char *path)
     return false;
 }
 
+static bool is_in_new_folder(const struct undo_items *items, const char *path)
+{
+    auto_free char *folder = xstrdup(path);
+    for (char *slash; (slash = strrchr(folder, '/')) > folder;) {
+        *slash = '\0';
+        const struct undo_item *item = item_find(items, folder);
+        if (item && !S_ISDIR(item->wanted.mode))
+            return true;
+    }
+    return false;
+}
+
+/* What is not kept is first heard of when its folder moves, so it seems to have been there all
+ * along. It cannot be older than that folder. */
+static void drop_new_incidentals(struct undo_items *items)
+{
+    map_for_each(struct undo_item, item, &items->items) {
+        if (item->first->is_incidental && item->wanted.mode &&
+            is_in_new_folder(items, item_path(item))) {
+            item_leave_quietly(item);
+            item->wanted = (struct entry){ 0 };
+        }
+    }
+}
+
 void trace_paths(struct undo_items *items, const struct undo_request *request)
 {
     map_for_each(struct path_changes, changes, &items->timeline->paths)
         trace_path(items, request, map_key(changes));
+    drop_new_incidentals(items);
     if (!request->paths || !request->paths->count)
         return;
     /* A file that was moved to a named path goes back to where it came from. */

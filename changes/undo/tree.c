@@ -72,9 +72,14 @@ static bool provide_parents(struct undo_items *items, const struct item_list *li
     return changed;
 }
 
-/* Whether all of it is made again at will, and was there before the session ended. */
-static bool list_disposable(const struct timeline *timeline, const char *path, struct strv *out)
+/* Whether all of it is made again at will, and was there before the session ended. What has been
+ * left for a reason stays so, or the rounds would never end. */
+static bool list_disposable(const struct undo_items *items, const char *path, struct strv *out)
 {
+    const struct timeline *timeline = items->timeline;
+    const struct undo_item *item = item_find(items, path);
+    if (item && item->reason)
+        return false;
     struct entry now;
     auto_strv struct strv names = { 0 };
     if (files_inspect(timeline->root_fd, path + 1, &now) < 0 ||
@@ -84,7 +89,7 @@ static bool list_disposable(const struct timeline *timeline, const char *path, s
     strv_add(out, path);
     for (size_t i = 0; i < names.count; i++) {
         auto_free char *below = path_join(path, names.items[i]);
-        if (!list_disposable(timeline, below, out))
+        if (!list_disposable(items, below, out))
             return false;
     }
     return true;
@@ -110,7 +115,7 @@ static char *find_remainder(struct undo_items *items, struct keep_scope *scope,
         if (item_is_pending(inside) && !inside->wanted.mode)
             continue;
         if ((keep_scope_leaves_out(scope, path) || is_socket(items->timeline, path)) &&
-            list_disposable(items->timeline, path, disposable))
+            list_disposable(items, path, disposable))
             continue;
         free(explained);
         explained = take_ptr(&path);
