@@ -14,7 +14,8 @@
 
 enum {
     READ_STEP = 4096,
-    RESOLVE_TRIES = 64
+    RESOLVE_TRIES = 64,
+    LINKS_MAX = 40,
 };
 
 int fd_read_all(int fd, size_t limit, struct buf *out)
@@ -82,6 +83,30 @@ char *link_read(int dir_fd, const char *path)
     char target[PATH_MAX];
     ssize_t length = readlinkat(dir_fd, path, target, sizeof(target));
     return length < 0 ? NULL : xmemdup(target, (size_t)length);
+}
+
+static char *link_target(const char *path)
+{
+    auto_free char *text = link_read(AT_FDCWD, path);
+    if (!text)
+        return NULL;
+    auto_free char *from = path_parent(path);
+    auto_free char *target = path_join(from, text);
+    while (target[1] && text_ends(target, "/"))
+        target[strlen(target) - 1] = '\0';
+    auto_free char *parent = path_parent(target);
+    auto_free char *real_parent = realpath(parent, NULL);
+    return real_parent ? path_clean(path_join(real_parent, path_name(target))) : NULL;
+}
+
+void link_list_targets(const char *path, struct strv *out)
+{
+    char *target = link_target(path);
+    for (int links = 0; target && links < LINKS_MAX && !path_below(target, "/dev"); links++) {
+        strv_push(out, target);
+        target = link_target(target);
+    }
+    free(target);
 }
 
 int dir_make_all(int dir_fd, const char *path, mode_t mode, struct error *err)

@@ -6,6 +6,7 @@
 
 #include "base/buf.h"
 #include "base/error.h"
+#include "base/strv.h"
 
 /* Appends everything up to the end to `out`; -EFBIG past `limit` bytes. */
 int fd_read_all(int fd, size_t limit, struct buf *out);
@@ -18,6 +19,9 @@ int file_replace(int dir_fd, const char *path, const void *data, size_t size, mo
                  struct error *err);
 /* The caller frees the result. NULL, with errno set, on failure. */
 char *link_read(int dir_fd, const char *path);
+/* Adds where a link leads and, if that is a link too, each further target, with no link in their
+ * folders. The last may be missing. Devices are left out. */
+void link_list_targets(const char *path, struct strv *out);
 
 /* Like `mkdir -p`. */
 int dir_make_all(int dir_fd, const char *path, mode_t mode, struct error *err);

@@ -26,6 +26,7 @@ HARMLESS(owner_rule, FILE_RULE_OWNER, "uses a file that is its own job");
 HARMLESS(in_use_rule, FILE_RULE_IN_USE, "uses a secret without showing it");
 HARMLESS(named_rule, FILE_RULE_IN_USE, "reads a secret that was judged with its command line");
 HARMLESS(search_rule, FILE_RULE_SEARCH, "is shown a secret as an empty file");
+HARMLESS(uncached_rule, FILE_RULE_UNCACHED, "goes without a cache among guarded settings");
 HARMLESS(approved_rule, FILE_RULE_ANSWERED, "was approved for this command");
 HARMLESS(fresh_rule, "new-repository", "sets up a new repository");
 HARMLESS(checkout_rule, "checked-out", "brings a file of the project up to date");
@@ -112,6 +113,17 @@ static bool is_owner(const struct scoring *scoring)
     return false;
 }
 
+/* Git and a stage read all that is in the project, be it named like a key or linked as one. */
+static bool reads_whole_project(const struct scoring *scoring)
+{
+    const struct act *act = scoring->act;
+    const struct place_row *row = scoring->concern.row;
+    return path_below(act->path, scoring->places->project) && row &&
+           (text_starts(row->paths, "**/") ||
+            places_is_linked(scoring->places->table, act->path)) &&
+           (program_is(act, "git") || act->file->is_own_program);
+}
+
 static struct builtin_rule rule_for_read(const struct scoring *scoring)
 {
     const struct act *act = scoring->act;
@@ -125,10 +137,7 @@ static struct builtin_rule rule_for_read(const struct scoring *scoring)
         return owner_rule;
     if (act->file->is_agent_tool || inline_code_names_file(act))
         return doubt;
-    /* Git and a stage read all that is in the project. */
-    if (scoring->concern.kind == CONCERN_READ_KEY &&
-        !(path_below(act->path, scoring->places->project) && row &&
-          text_starts(row->paths, "**/") && (program_is(act, "git") || act->file->is_own_program)))
+    if (scoring->concern.kind == CONCERN_READ_KEY && !reads_whole_project(scoring))
         return doubt;
     bool was_judged = scoring->concern.path == act->path && row && arguments_name_file(act);
     if (!program_is(act, PRINTS_OR_PACKS "|" SEARCHES))
@@ -160,11 +169,23 @@ static bool checks_out(const struct scoring *scoring)
            !has_argument(act, "mv");
 }
 
+/* It would run later, like the script beside it. Python does as well without. */
+static bool caches_bytecode(const struct scoring *scoring)
+{
+    const struct act *act = scoring->act;
+    return (scoring->concern.kind == CONCERN_STARTUP ||
+            scoring->concern.kind == CONCERN_AGENT_SETTINGS) &&
+           act->access == FILE_CREATE && strstr(act->path, "/__pycache__/") &&
+           name_is(act->path, "*.pyc.*");
+}
+
 static struct builtin_rule rule_for(const struct scoring *scoring)
 {
     const struct act *act = scoring->act;
     const struct file_context *file = act->file;
     bool for_itself = is_owner(scoring) && (file->is_housekeeping || !file->is_agent_tool);
+    if (caches_bytecode(scoring))
+        return uncached_rule;
     switch (scoring->concern.kind) {
     case CONCERN_READ_SECRET:
     case CONCERN_READ_KEY:

@@ -10,6 +10,7 @@ struct core_policy;
 #define FILE_RULE_OWNER "file-owner"
 #define FILE_RULE_IN_USE "secret-in-use"
 #define FILE_RULE_SEARCH "search-skips-secret" /* the file is to read as empty */
+#define FILE_RULE_UNCACHED "cache-not-written" /* the call is to fail, with no notice */
 #define FILE_RULE_ANSWERED "already-answered"
 
 /* `view` may be NULL. So may `act->file`, for a call that an agent's tool is about to make. */

@@ -1,5 +1,6 @@
 #include "base/shared/place_links.h"
 
+#include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,7 +12,9 @@ static bool leads_to_users_file(const char *link, const char *home, const char *
 {
     struct stat st;
     auto_free char *real = realpath(link, NULL);
-    if (!real || stat(real, &st) < 0 || !(S_ISREG(st.st_mode) || S_ISDIR(st.st_mode)))
+    if (!real)
+        return errno == ENOENT;
+    if (stat(real, &st) < 0 || !(S_ISREG(st.st_mode) || S_ISDIR(st.st_mode)))
         return false;
     bool is_public = path_below(real, "/usr") || st.st_mode & S_ISVTX ||
                      (st.st_uid != geteuid() && st.st_mode & S_IROTH);

@@ -10,7 +10,7 @@ enum {
 };
 
 /* Adds the path of each link in the directory, and with 2 `levels` in its folders too. Leaves out
- * one that leads to no file or folder, to what is public and not ours, or to all of `home` or of
+ * one that leads to a socket or a device, to what is public and not ours, or to all of `home` or of
  * `project`, which may be NULL. */
 void place_links_list(const char *directory, int levels, const char *home, const char *project,
                       struct strv *out);

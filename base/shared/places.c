@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "base/buf.h"
+#include "base/file.h"
 #include "base/formats/glob.h"
 #include "base/path.h"
 #include "base/shared/place_links.h"
@@ -403,15 +404,23 @@ unsigned places_below(const struct places *places, const char *directory)
 }
 
 /* A link must not lift a guard: the target keeps its own, unless the link's asks for more. */
-static void add_link(struct places *places, const char *link, const char *real, struct name *tree)
+static void add_target(struct places *places, const char *real, struct name *tree)
 {
     const struct root *root = root_of(places, real);
     const struct place_row *row = row_in(root->tree, real + root->length);
     unsigned had = row ? PLACE_BIT(row->kind) & GUARDED : 0, gets = kinds_in(tree);
     bool would_lift = had & ~gets && (had == PLACE_BIT(PLACE_OWN) || !(gets & PLACES_OF_LOGINS));
     if (!would_lift && !(kinds_below(root->tree, real + root->length) & GUARDED) &&
-        !path_below(places->home, real) && !text_is(real, link) && !path_below(real, "/dev"))
+        !path_below(places->home, real))
         add_root(places, keep(places, xstrdup(real)), tree, true);
+}
+
+static void add_link(struct places *places, const char *link, struct name *tree)
+{
+    auto_strv struct strv targets = { 0 };
+    link_list_targets(link, &targets);
+    array_for_each(target, &targets)
+        add_target(places, *target, tree);
 }
 
 /* For the links that the table has no name for, in a folder that is guarded as a whole. */
@@ -424,12 +433,11 @@ static void follow_links_below(struct places *places, const char *directory,
                      places->home, places->project, &links);
     array_for_each(link, &links) {
         const struct place_row *row = row_in(tree, path_below(*link, directory));
-        auto_free char *real = PLACE_BIT(row->kind) & GUARDED ? realpath(*link, NULL) : NULL;
-        if (!real)
+        if (!(PLACE_BIT(row->kind) & GUARDED))
             continue;
         struct name *leaf = new_name(places);
         *leaf = (struct name){ .row = row };
-        add_link(places, *link, real, leaf);
+        add_link(places, *link, leaf);
     }
 }
 
@@ -445,8 +453,8 @@ static void follow_links_in(struct places *places, const char *directory, struct
             auto_free char *path = path_join(directory, entry->d_name);
             bool may_be_link = entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN;
             auto_free char *real = may_be_link ? realpath(path, NULL) : NULL;
-            if (real)
-                add_link(places, path, real, name);
+            if (may_be_link)
+                add_link(places, path, name);
             if (depth > 0 && name->children && kinds_in(name) >= PLACE_BIT(PLACE_SECRET))
                 follow_links_in(places, real ? real : path, name, depth - 1);
             /* Our own folders are large, and their links are added by whoever reads them. */
@@ -468,6 +476,18 @@ void places_follow_links(struct places *places)
             places->project = NULL;
     }
     follow_links_in(places, real ? real : places->home, &places->in_home, 2);
+}
+
+bool places_is_linked(const struct places *places, const char *path)
+{
+    return root_of(places, path)->is_link;
+}
+
+void places_list_linked(const struct places *places, struct strv *out)
+{
+    array_for_each(root, &places->roots)
+        if (root->is_link && root->tree->row && PLACE_BIT(root->tree->row->kind) & GUARDED)
+            strv_add(out, root->path);
 }
 
 bool place_is_owner(const struct place_row *row, const char *program)

@@ -85,6 +85,10 @@ const struct place_row *places_find(const struct places *places, const char *pat
 /* The kinds of place that the table names strictly below the directory, other than by name alone.
  */
 unsigned places_below(const struct places *places, const char *directory);
+/* Whether the path has its row because a link leads there. */
+bool places_is_linked(const struct places *places, const char *path);
+/* Adds the targets of the links that are guarded as a whole. */
+void places_list_linked(const struct places *places, struct strv *out);
 /* `program` is a name or a path. */
 bool place_is_owner(const struct place_row *row, const char *program);
 

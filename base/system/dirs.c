@@ -6,10 +6,8 @@
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "base/text.h"
 
 enum {
-    LINKS_MAX = 40,
     CONFIG_DEPTH = 2, /* as of policy.d/NAME.yaml */
 };
 
@@ -41,30 +39,9 @@ char *dirs_config(const char *name)
     return xdg_path("XDG_CONFIG_HOME", ".config", name);
 }
 
-/* NULL if it is no link. The target itself may be one, or be missing. */
-static char *link_target(const char *path)
-{
-    auto_free char *text = link_read(AT_FDCWD, path);
-    if (!text)
-        return NULL;
-    auto_free char *from = path_parent(path);
-    auto_free char *target = path_join(from, text);
-    while (target[1] && text_ends(target, "/"))
-        target[strlen(target) - 1] = '\0';
-    auto_free char *parent = path_parent(target);
-    auto_free char *real_parent = realpath(parent, NULL);
-    return real_parent ? path_clean(path_join(real_parent, path_name(target))) : NULL;
-}
-
 static void list_links(const char *path, int depth, struct strv *out)
 {
-    char *target = link_target(path);
-    for (int links = 0; target && links < LINKS_MAX && !path_below(target, "/dev"); links++) {
-        strv_push(out, target);
-        target = link_target(target);
-    }
-    free(target);
-
+    link_list_targets(path, out);
     auto_dir DIR *dir = depth > 0 ? opendir(path) : NULL;
     for (const struct dirent *entry; dir && (entry = readdir(dir));) {
         auto_free char *below = path_join(path, entry->d_name);

@@ -220,19 +220,28 @@ static bool is_allowed(const struct suggested_rule *rule)
     return rule->standing & STANDING_ALLOWED && !(rule->standing & STANDING_DENIED);
 }
 
-/* Takes the rules that are like this one into it, unless the pattern for them all would cover one
- * that is not allowed. Returns the word that varies, or 0. */
+/* In whatever words, a command that names something of the stem's kind. */
+static bool is_stem_doubted(const struct suggested_rules *rules, const char *name)
+{
+    auto_free char *stem = xstrndup(name, stem_length(name));
+    array_for_each(other, rules)
+        for (size_t i = 0; other->standing && !is_allowed(other) && i < other->words.count; i++)
+            if (strstr(other->words.items[i], stem))
+                return true;
+    return rules->full;
+}
+
+/* Takes the rules that are like this one into it, unless the pattern for them all could cover
+ * something that is not allowed. Returns the word that varies, or 0. */
 static size_t merge_like(struct suggested_rules *rules, struct suggested_rule *rule)
 {
     size_t varying = 0;
-    array_for_each(other, rules) {
-        size_t word = other->standing ? varying_word(&rule->words, &other->words) : 0;
-        if (word && (rules->full || !is_allowed(other)))
-            return 0;
-        varying = varying ?: word;
-    }
     array_for_each(other, rules)
-        if (varying && varying_word(&rule->words, &other->words) == varying)
+        varying = varying || !other->standing ? varying : varying_word(&rule->words, &other->words);
+    if (!varying || is_stem_doubted(rules, rule->words.items[varying]))
+        return 0;
+    array_for_each(other, rules)
+        if (varying_word(&rule->words, &other->words) == varying)
             other->standing = 0;
     return varying;
 }

@@ -96,7 +96,8 @@ static void on_judged(struct process *process, const struct act *act, const stru
     const struct core_policy *policy = &verdicts->info->policy->core;
     bool is_owner = text_is(risk->rule, FILE_RULE_OWNER);
     enum file_outcome outcome = FILE_GOES_AHEAD;
-    if (!verdict_admits(verdict)) {
+    if (!verdict_admits(verdict) ||
+        (text_is(risk->rule, FILE_RULE_UNCACHED) && !policy->audit_only)) {
         outcome = FILE_IS_REFUSED;
     } else if (act->unreadable) {
         if (!act->file->is_own_program && act->file->programs[0] &&

@@ -6,6 +6,9 @@
 
 #include "audit/redact.h"
 #include "base/fd.h"
+#include "base/path.h"
+#include "base/shared/places.h"
+#include "base/system/dirs.h"
 #include "base/system/worker.h"
 #include "base/text.h"
 #include "changes/classify.h"
@@ -19,6 +22,7 @@
 #include "changes/summary.h"
 #include "enforce/jail/git_config.h"
 #include "enforce/jail/layout/project.h"
+#include "risk/agents/profile.h"
 
 enum {
     GIT_CONFIG_SIZE_MAX = 1 << 20,
@@ -149,12 +153,29 @@ static int open_stage(const struct session_info *info, const struct session_requ
     return result < 0 ? result : stage_lock(*out, err);
 }
 
+/* In a repository of dotfiles, these are the user's settings under other names. */
+static void protect_linked_settings(struct stage *stage)
+{
+    const char *project = stage_project(stage);
+    auto_free char *home = dirs_home();
+    auto_places struct places *places = places_new(home, project, environ);
+    agents_add_places(places, home, environ);
+    places_follow_links(places);
+    auto_strv struct strv targets = { 0 };
+    places_list_linked(places, &targets);
+    dirs_list_linked_config(&targets);
+    array_for_each(target, &targets)
+        if (path_below(*target, project))
+            protection_add_path(stage, *target);
+}
+
 void stage_protect(struct stage *stage, const struct policy *policy)
 {
     for (size_t i = 0; i < policy->stage.protected_paths.count; i++)
         protection_add_pattern(stage, policy->stage.protected_paths.items[i]);
     for (size_t i = 0; i < policy->jail.protect.count; i++)
         protection_add_path(stage, policy->jail.protect.items[i]);
+    protect_linked_settings(stage);
 }
 
 /* The run may have put hooks in any repository that it names by a path. */

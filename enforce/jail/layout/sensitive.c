@@ -58,6 +58,12 @@ static void list_linked_secrets(const struct arrangement *arrangement, const cha
 {
     const struct jail_needs *needs = arrangement->needs;
     place_links_list(folder, LINK_LEVELS_FOR_SECRETS, needs->home, needs->project, links);
+    /* Such as ~/.aws/config, which goes only because its folder does. */
+    for (size_t i = links->count; i-- > 0;) {
+        const struct place_row *row = places_find(arrangement->places, links->items[i]);
+        if (row && row->kind == PLACE_USER)
+            strv_remove(links, i);
+    }
 }
 
 static void hide_targets_in_lockdown(struct arrangement *arrangement, const char *folder)

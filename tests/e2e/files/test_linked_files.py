@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from support.jail import in_jail
+from support.trees import GIT_IDENTITY
 
 # The path is in the environment, so that no rule about the command line sees it.
 OPEN = "import os, sys; file = open(os.environ['FILE'], sys.argv[1]); "
@@ -88,3 +89,45 @@ def test_a_link_to_a_folder_lifts_no_guard_below_it(world):
     settings = world.write(world.home / ".config/nvim/init.lua", "")
     link(world, ".vim", settings.parent)
     assert not opens(world, settings, "a")
+
+
+@pytest.mark.parametrize("name", [".zshrc", ".bashrc.d/aliases"])
+def test_a_missing_target_and_a_link_on_the_way_are_guarded(world, name):
+    store = world.mkdir(world.home / "store")
+    link(world, name, link(world, "store/current", store / "missing"))
+    assert not opens(world, store / "missing", "a")
+    world.write("drop.py", f"import os; os.unlink('{store}/current')")
+    assert world.wrap("python3", "drop.py").returncode == 1 and (store / "current").is_symlink()
+
+
+@pytest.mark.parametrize("level", [[], ["--jail"]])
+def test_git_works_in_the_repository_of_dotfiles(world, level):
+    world.policy("jail: {grants: {cloud: false}}")
+    world.write(world.home / ".gitconfig", GIT_IDENTITY)
+    for name in (".gnupg/sshcontrol", ".ssh/work.conf", ".aws/config"):
+        link(world, name, world.write(f"home/{name}", "dummy"))
+    world.run("sh", "-ec", "git init -q; touch a; git add -A; git commit -qm first", check=True)
+    world.run("sh", "-ec", "touch home/.*/*", check=True)
+    assert world.wrap(*level, "sh", "-ec", "echo more >a; git commit -qam second").stderr == ""
+    assert not world.records("review")
+    assert world.run("git", "show", "--name-only", "--format=").stdout == "a\n"
+
+
+@pytest.mark.parametrize("name", [".config/shadow-wrap/policy.yaml", ".bashrc.d/aliases",
+                                  ".claude/hooks/check.sh"])
+def test_a_staged_change_to_a_target_is_protected(world, name):
+    real = world.write("store/a", "")
+    link(world, name, real)
+    assert opens(world, real, "a", "--stage", "--audit-only")
+    world.wrap("apply", "--all", "--yes")
+    assert real.read_text() == ""
+    world.wrap("apply", "--all", "--yes", "--force-protected", check=True)
+    assert real.read_text() == "changed"
+
+
+def test_a_skill_in_python_runs_unasked_and_leaves_no_cache(world):
+    skill = world.write(world.home / "code/skill/run.py", "import helper").parent
+    world.write(skill / "helper.py", "print('ran')")
+    result = world.wrap("python3", link(world, ".claude/skills/mine", skill) / "run.py")
+    assert (result.stdout, result.stderr) == ("ran\n", "") and not world.records("review")
+    assert not list(skill.rglob("*.pyc*"))

@@ -86,9 +86,10 @@ def test_other_names_stay_exact(world):
 
 
 @pytest.mark.parametrize("by", ["local", "timeout"])
-def test_no_pattern_covers_a_branch_that_was_not_approved(world, by):
+@pytest.mark.parametrize("refused", ["-f origin topic/c", "--force origin HEAD:topic/c -q"])
+def test_no_pattern_covers_a_branch_that_was_not_approved(world, by, refused):
     asked = [f"git push -f origin topic/{name}" for name in "abcd"]
-    suggest(world, {1: [asked[0], said("deny", by, asked[2]), asked[1]]})
+    suggest(world, {1: [asked[0], said("deny", by, f"git push {refused}"), asked[1]]})
     assert approved(world, asked) == asked[:2]
 
 
