@@ -1,22 +1,17 @@
 /* Lays the table out as trees of names, one for each place that a path can start at. */
 #include "base/shared/places.h"
 
-#include <dirent.h>
 #include <glob.h>
 #include <limits.h>
 
-#include "base/array.h"
 #include "base/buf.h"
-#include "base/file.h"
 #include "base/formats/glob.h"
 #include "base/path.h"
-#include "base/shared/place_links.h"
+#include "base/shared/places_tree.h"
 #include "base/text.h"
 
 #define NODES_IN_BLOCK 256
 #define ANY_DEPTH "**/"
-/* Histories, and all from secrets to our own files. */
-#define GUARDED (PLACE_BIT(PLACE_HISTORY) | (PLACE_BIT(PLACE_OWN + 1) - PLACE_BIT(PLACE_SECRET)))
 
 /* Words in a file's name that say that it holds no real secret, and those that only suggest it. */
 #define TEMPLATE_WORDS "example*|sample*|template|tmpl|tpl|dist|schema|pub*|js|mjs|ts|md"
@@ -27,46 +22,16 @@
 /* In these, a file named for secrets is far more often about them. */
 #define CODE_DIRECTORIES "src|pkg|lib|locales|i18n|templates|workflows|public|docs"
 
-struct name {
-    struct name *sibling, *children;
-    const struct place_row *row;
-    const char *text;
-    unsigned short length;
-    char first, last; /* 0 for a star; most names are told apart by these */
-    bool has_star;
-};
-
 struct block {
     struct block *next;
     size_t used;
     struct name names[NODES_IN_BLOCK];
 };
 
-struct root {
-    const char *path;
-    size_t length;
-    struct name *tree;
-    bool is_link;
-};
-
 struct added {
     struct added *next;
     struct place_row row;
     bool overrides;
-};
-
-struct places {
-    const char *home;
-    const char *project; /* NULL if it holds the home, which does not make all of that a project */
-    struct name system, in_home, in_project, directories, files;
-    struct {
-        ARRAY_OF(struct root);
-    } roots;
-    struct block *blocks;
-    struct added *added;
-    bool has_overrides;
-    struct strv texts;
-    struct strv variables; /* a path from the table, and then what it expands to */
 };
 
 static const struct {
@@ -78,7 +43,7 @@ static const struct {
     { "XDG_STATE_HOME", ".local/state" },
 };
 
-static const char *keep(struct places *places, char *text)
+const char *places_keep(struct places *places, char *text)
 {
     strv_push(&places->texts, text);
     return text;
@@ -89,7 +54,7 @@ static const char *next_piece(const char *text, size_t length)
     return text + length + (text[length] != '\0');
 }
 
-static struct name *new_name(struct places *places)
+struct name *places_new_name(struct places *places)
 {
     if (!places->blocks || places->blocks->used == NODES_IN_BLOCK) {
         struct block *block = xmalloc(sizeof(*block));
@@ -107,7 +72,7 @@ static struct name *add_name(struct places *places, struct name *parent, const c
     for (struct name *name = parent->children; name; name = name->sibling)
         if (name->last == last && name->length == length && memcmp(name->text, text, length) == 0)
             return name;
-    struct name *name = new_name(places);
+    struct name *name = places_new_name(places);
     *name = (struct name){ .sibling = parent->children,
                            .text = text,
                            .length = (unsigned short)length,
@@ -128,7 +93,7 @@ static struct name *add_names(struct places *places, struct name *tree, const ch
     return tree;
 }
 
-static const struct root *root_of(const struct places *places, const char *path)
+const struct root *places_root_of(const struct places *places, const char *path)
 {
     const struct root *best = &places->roots.items[0];
     for (const struct root *root = best + 1; root < places->roots.items + places->roots.count;
@@ -139,7 +104,7 @@ static const struct root *root_of(const struct places *places, const char *path)
     return best;
 }
 
-static void add_root(struct places *places, const char *path, struct name *tree, bool is_link)
+void places_add_root(struct places *places, const char *path, struct name *tree, bool is_link)
 {
     if (!text_is(path, "/"))
         array_add(&places->roots, (struct root){ path, strlen(path), tree, is_link });
@@ -147,7 +112,7 @@ static void add_root(struct places *places, const char *path, struct name *tree,
 
 static void add_absolute(struct places *places, const struct place_row *row, const char *path)
 {
-    const struct root *root = root_of(places, path);
+    const struct root *root = places_root_of(places, path);
     add_names(places, root->tree, path + root->length)->row = row;
 }
 
@@ -159,7 +124,7 @@ static const char *value_of(struct places *places, char *const *environment, con
         if (**environment != *name || strncmp(*environment, name, length) != 0 ||
             !text_starts(*environment + length, "=/"))
             continue;
-        const char *value = keep(places, path_clean(xstrdup(*environment + length + 1)));
+        const char *value = places_keep(places, path_clean(xstrdup(*environment + length + 1)));
         bool is_too_wide = path_below(places->home, value) || path_below(value, "/dev") ||
                            TEXT_IN(value, "/tmp", "/var/tmp") || strpbrk(value, ":|*");
         return is_too_wide ? NULL : value;
@@ -199,16 +164,16 @@ static void add_path(struct places *places, const struct place_row *row, const c
 struct places *places_new(const char *home, const char *project, char *const *environment)
 {
     struct places *places = xcalloc(1, sizeof(*places));
-    places->home = keep(places, xstrdup(home));
-    places->project = path_below(home, project) ? NULL : keep(places, xstrdup(project));
+    places->home = places_keep(places, xstrdup(home));
+    places->project = path_below(home, project) ? NULL : places_keep(places, xstrdup(project));
     array_add(&places->roots, (struct root){ "", 0, &places->system });
-    add_root(places, places->home, &places->in_home, false);
+    places_add_root(places, places->home, &places->in_home, false);
     for (size_t i = 0; i < ARRAY_SIZE(moved_directories); i++) {
         const char *variable = moved_directories[i].variable;
         const char *value = value_of(places, environment, variable, strlen(variable));
         struct name *tree = add_names(places, &places->in_home, moved_directories[i].below_home);
         if (value)
-            add_root(places, value, tree, false);
+            places_add_root(places, value, tree, false);
     }
     size_t length = 0;
     FOR_EACH_PATH(row, path, length)
@@ -237,14 +202,14 @@ void places_free(struct places *places)
 static struct added *add_row(struct places *places, enum place kind, const char *path)
 {
     struct added *added = xcalloc(1, sizeof(*added));
-    *added = (struct added){ places->added, { kind, keep(places, xstrdup(path)) } };
+    *added = (struct added){ places->added, { kind, places_keep(places, xstrdup(path)) } };
     return places->added = added;
 }
 
 void places_add(struct places *places, enum place kind, const char *path, const char *owners)
 {
     struct place_row *row = &add_row(places, kind, path)->row;
-    row->owners = owners ? keep(places, xstrdup(owners)) : NULL;
+    row->owners = owners ? places_keep(places, xstrdup(owners)) : NULL;
     if (*path == '/')
         add_absolute(places, row, row->paths);
     else if (*path)
@@ -256,19 +221,11 @@ void places_override(struct places *places, enum place kind, const char *pattern
     add_row(places, kind, pattern)->overrides = places->has_overrides = true;
 }
 
-static inline bool name_matches(const struct name *name, const char *text, size_t length)
-{
-    if ((name->first && name->first != text[0]) || (name->last && name->last != text[length - 1]))
-        return false;
-    return name->has_star ? glob_star_matches(name->text, name->length, text, length)
-                          : name->length == length && memcmp(name->text, text, length) == 0;
-}
-
-static unsigned kinds_in(const struct name *tree)
+unsigned name_kinds(const struct name *tree)
 {
     unsigned kinds = tree->row ? PLACE_BIT(tree->row->kind) : 0;
     for (const struct name *name = tree->children; name; name = name->sibling)
-        kinds |= kinds_in(name);
+        kinds |= name_kinds(name);
     return kinds;
 }
 
@@ -292,7 +249,7 @@ static void search(const struct name *tree, const char *path, int depth, struct 
     }
 }
 
-static const struct place_row *row_in(const struct name *tree, const char *relative)
+const struct place_row *name_find_row(const struct name *tree, const char *relative)
 {
     struct found found = { tree->row };
     search(tree, relative + (*relative == '/'), 0, &found);
@@ -312,7 +269,7 @@ static const struct place_row *row_by_file_name(const struct places *places, con
     static const struct place_row doubtful = { PLACE_PRIVATE };
 
     const char *name = path_name(relative);
-    const struct place_row *row = row_in(&places->files, name);
+    const struct place_row *row = name_find_row(&places->files, name);
     if (!row || row->kind < PLACE_SECRET)
         return row;
     if (has_piece(name, ".-_", TEMPLATE_WORDS))
@@ -327,7 +284,7 @@ static const struct place_row *row_by_name(const struct places *places, const ch
 {
     const struct place_row *inside = NULL;
     for (const char *at = relative; *at; at = next_piece(at, strcspn(at, "/"))) {
-        const struct place_row *row = row_in(&places->directories, at);
+        const struct place_row *row = name_find_row(&places->directories, at);
         if (row && row->kind == PLACE_SCRATCH)
             return row;
         /* build_tools.py is no output, and a repository in build/ is as disposable as that. */
@@ -344,16 +301,16 @@ static const struct place_row *row_by_name(const struct places *places, const ch
 
 static const struct place_row *find_built_in(const struct places *places, const char *path)
 {
-    const struct root *root = root_of(places, path);
+    const struct root *root = places_root_of(places, path);
     const char *rest = path + root->length + (path[root->length] == '/');
-    const struct place_row *row = row_in(root->tree, rest);
+    const struct place_row *row = name_find_row(root->tree, rest);
     unsigned kind = row ? PLACE_BIT(row->kind) : 0;
 
     /* A project may lie anywhere, even in /tmp, and is then no less somebody's work. */
     const char *in_project = places->project ? path_below(path, places->project) : NULL;
     if (in_project && !(kind & (PLACES_OF_LOGINS | PLACE_BIT(PLACE_OWN))) &&
         !(root->is_link && kind >= PLACE_BIT(PLACE_SECRET))) {
-        row = row_in(&places->in_project, in_project);
+        row = name_find_row(&places->in_project, in_project);
         return row ? row : row_by_name(places, in_project);
     }
     if (row && row->kind != PLACE_SYSTEM)
@@ -378,116 +335,29 @@ const struct place_row *places_find(const struct places *places, const char *pat
     return row;
 }
 
-static unsigned kinds_below(const struct name *tree, const char *path)
+unsigned name_kinds_below(const struct name *tree, const char *path)
 {
     size_t length = strcspn(path += *path == '/', "/");
     unsigned kinds = 0;
     for (const struct name *name = tree->children; name; name = name->sibling) {
         /* Any directory at all might be the one that a lone star stands for. */
         if (length == 0)
-            kinds |= kinds_in(name);
+            kinds |= name_kinds(name);
         else if (name_matches(name, path, length) && (name->first || name->last || path[length]))
-            kinds |= kinds_below(name, path + length);
+            kinds |= name_kinds_below(name, path + length);
     }
     return kinds;
 }
 
 unsigned places_below(const struct places *places, const char *directory)
 {
-    const struct root *own = root_of(places, directory);
-    unsigned kinds = kinds_below(own->tree, directory + own->length);
+    const struct root *own = places_root_of(places, directory);
+    unsigned kinds = name_kinds_below(own->tree, directory + own->length);
     for (size_t i = 1; i < places->roots.count; i++)
         if (&places->roots.items[i] != own && path_below(places->roots.items[i].path, directory))
-            kinds |= kinds_in(places->roots.items[i].tree);
+            kinds |= name_kinds(places->roots.items[i].tree);
     const char *in_project = places->project ? path_below(directory, places->project) : NULL;
-    return kinds | (in_project ? kinds_below(&places->in_project, in_project) : 0);
-}
-
-/* A link must not lift a guard: the target keeps its own, unless the link's asks for more. */
-static void add_target(struct places *places, const char *real, struct name *tree)
-{
-    const struct root *root = root_of(places, real);
-    const struct place_row *row = row_in(root->tree, real + root->length);
-    unsigned had = row ? PLACE_BIT(row->kind) & GUARDED : 0, gets = kinds_in(tree);
-    bool would_lift = had & ~gets && (had == PLACE_BIT(PLACE_OWN) || !(gets & PLACES_OF_LOGINS));
-    if (!would_lift && !(kinds_below(root->tree, real + root->length) & GUARDED) &&
-        !path_below(places->home, real))
-        add_root(places, keep(places, xstrdup(real)), tree, true);
-}
-
-static void add_link(struct places *places, const char *link, struct name *tree)
-{
-    auto_strv struct strv targets = { 0 };
-    link_list_targets(link, &targets);
-    array_for_each(target, &targets)
-        add_target(places, *target, tree);
-}
-
-/* For the links that the table has no name for, in a folder that is guarded as a whole. */
-static void follow_links_below(struct places *places, const char *directory,
-                               const struct name *tree)
-{
-    bool is_secret = PLACE_BIT(tree->row->kind) & PLACES_OF_LOGINS;
-    auto_strv struct strv links = { 0 };
-    place_links_list(directory, is_secret ? LINK_LEVELS_FOR_SECRETS : LINK_LEVELS_FOR_SETTINGS,
-                     places->home, places->project, &links);
-    array_for_each(link, &links) {
-        const struct place_row *row = row_in(tree, path_below(*link, directory));
-        if (!(PLACE_BIT(row->kind) & GUARDED))
-            continue;
-        struct name *leaf = new_name(places);
-        *leaf = (struct name){ .row = row };
-        add_link(places, *link, leaf);
-    }
-}
-
-static void follow_links_in(struct places *places, const char *directory, struct name *tree,
-                            int depth)
-{
-    DIR *listing = opendir(directory);
-    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        for (struct name *name = tree->children; name; name = name->sibling) {
-            if ((!name->first && !name->last) ||
-                !name_matches(name, entry->d_name, strlen(entry->d_name)))
-                continue;
-            auto_free char *path = path_join(directory, entry->d_name);
-            bool may_be_link = entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN;
-            auto_free char *real = may_be_link ? realpath(path, NULL) : NULL;
-            if (may_be_link)
-                add_link(places, path, name);
-            if (depth > 0 && name->children && kinds_in(name) >= PLACE_BIT(PLACE_SECRET))
-                follow_links_in(places, real ? real : path, name, depth - 1);
-            /* Our own folders are large, and their links are added by whoever reads them. */
-            if (entry->d_type != DT_REG && name->row &&
-                PLACE_BIT(name->row->kind) & GUARDED & ~PLACE_BIT(PLACE_OWN))
-                follow_links_below(places, real ? real : path, name);
-        }
-    }
-    if (listing)
-        closedir(listing);
-}
-
-void places_follow_links(struct places *places)
-{
-    char *real = realpath(places->home, NULL);
-    if (real && !text_is(keep(places, real), places->home)) {
-        add_root(places, real, &places->in_home, false);
-        if (places->project && path_below(real, places->project))
-            places->project = NULL;
-    }
-    follow_links_in(places, real ? real : places->home, &places->in_home, 2);
-}
-
-bool places_is_linked(const struct places *places, const char *path)
-{
-    return root_of(places, path)->is_link;
-}
-
-void places_list_linked(const struct places *places, struct strv *out)
-{
-    array_for_each(root, &places->roots)
-        if (root->is_link && root->tree->row && PLACE_BIT(root->tree->row->kind) & GUARDED)
-            strv_add(out, root->path);
+    return kinds | (in_project ? name_kinds_below(&places->in_project, in_project) : 0);
 }
 
 bool place_is_owner(const struct place_row *row, const char *program)
