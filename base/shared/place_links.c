@@ -8,6 +8,7 @@
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "base/shared/places.h"
 #include "base/shared/places_tree.h"
 #include "base/text.h"
 

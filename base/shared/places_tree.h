@@ -3,7 +3,9 @@
 
 #include "base/array.h"
 #include "base/formats/glob.h"
-#include "base/shared/places.h"
+#include "base/strv.h"
+
+struct place_row;
 
 struct name {
     struct name *sibling, *children;
