@@ -360,8 +360,9 @@ static void note_rename(struct noting *noting)
     struct move move = { .leaves = !keep_scope_leaves_out(&keep->scope, call->path),
                          .arrives = !keep_scope_leaves_out(&keep->scope, call->to) };
     struct entry moving;
+    struct stat st;
     /* The kernel refuses all of these. */
-    if (version_inspect(keep->root_fd, call->path, &moving) < 0 || !moving.mode ||
+    if (version_inspect_resolved(keep->root_fd, call->path, &moving, &st) < 0 || !moving.mode ||
         path_below(call->to, call->path) || is_in_the_way(keep, call->to, &moving) ||
         ((S_ISDIR(moving.mode) || !move.arrives) && crosses_filesystems(call->path, call->to)))
         return;

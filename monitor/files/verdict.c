@@ -46,10 +46,7 @@ static bool is_renewal(struct file_concern concern)
 
 static bool is_allowed_by_policy(const struct policy *policy, const struct risk *risk)
 {
-    for (size_t i = 0; i < policy->core.rules.count; i++)
-        if (text_is(policy->core.rules.items[i].id, risk->rule))
-            return true;
-    return text_is(risk->rule, "allowed-command");
+    return rules_have(&policy->core.rules, risk->rule) || text_is(risk->rule, "allowed-command");
 }
 
 void file_verdicts_note(struct file_verdicts *verdicts, const struct act *act,
