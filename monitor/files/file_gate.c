@@ -238,14 +238,14 @@ void file_gate_resume(struct file_call *call)
         on_verdict(parked, FILE_GOES_AHEAD);
 }
 
-/* By its spelling alone, which spares the many links to libraries and packages a second look-up. */
+/* By its spelling alone, which spares the many links to libraries and packages a second look-up.
+ * That of a relative path tells nothing. */
 static bool may_name_guarded_link(const struct file_places *places, struct file_names *names)
 {
     const char *spelt = path_clean(memcpy(names->alias, names->given, strlen(names->given) + 1));
-    return *path_name(spelt) == '.' || strstr(spelt, "hooks/") || places->secret[0] ||
-           places->protect[0] ||
-           (*spelt == '/' && (file_concern_of_name(places, spelt, true) ||
-                              file_concern_of_name(places, spelt, false)));
+    return *spelt != '/' || *path_name(spelt) == '.' || strstr(spelt, "hooks/") ||
+           places->secret[0] || places->protect[0] || file_concern_of_name(places, spelt, true) ||
+           file_concern_of_name(places, spelt, false);
 }
 
 /* Where .env is a link to a file of another name, that file is the secret. */

@@ -44,7 +44,9 @@ def test_it_is_guarded_by_either_name(world, name, mode):
 
 def test_a_deep_link_is_guarded_by_its_own_name(world):
     real = world.write(world.home / "store/a", "dummy")
-    assert not opens(world, link(world, ".config/nvim/lua/me/plugins/git/init.lua", real), "a")
+    name = ".config/nvim/lua/me/plugins/git/init.lua"
+    assert not opens(world, link(world, name, real), "a")
+    assert not opens(world, f"../{name}", "a") and real.read_text() == "dummy"
 
 
 @pytest.mark.parametrize("name, mode", [(".aws/credentials", "r"), LINKS[1], *LINKS[3:]])
