@@ -1,5 +1,6 @@
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/fd.h"
 #include "base/system/dirs.h"
 #include "base/text.h"
@@ -7,6 +8,11 @@
 #include "cli/commands.h"
 #include "monitor/process/caller.h"
 #include "monitor/review/control_client.h"
+
+enum {
+    PATIENCE_MS = 10000,
+    ASK_AGAIN_MS = 2,
+};
 
 static int ask(int dir_fd, const char *session, const char *op, const char *reason, cJSON **reply,
                struct error *err)
@@ -32,12 +38,30 @@ static void find_running(int dir_fd, const char *prefix, struct strv *running)
             strv_add(running, sessions.items[i]);
 }
 
+/* To ask again changes nothing. A session that no longer answers has ended. */
+static bool takes_effect(int dir_fd, const char *session)
+{
+    for (int64_t deadline_ms = clock_now_ms() + PATIENCE_MS; clock_now_ms() < deadline_ms;) {
+        auto_json cJSON *reply = NULL;
+        struct error err;
+        if (ask(dir_fd, session, "lockdown", NULL, &reply, &err) < 0 ||
+            !json_get_bool(reply, "pending", false))
+            return true;
+        clock_sleep_ms(ASK_AGAIN_MS);
+    }
+    return false;
+}
+
 static int lock_down(int dir_fd, const char *session, const char *reason)
 {
     auto_json cJSON *reply = NULL;
     struct error err;
     if (ask(dir_fd, session, "lockdown", reason, &reply, &err) < 0) {
         say("session %s is not locked down: %s", session, err.text);
+        return EXIT_FAILURE;
+    }
+    if (!takes_effect(dir_fd, session)) {
+        say("session %s starts no more commands, but its lockdown is not yet complete", session);
         return EXIT_FAILURE;
     }
 

@@ -78,6 +78,11 @@ static bool kill_commands(struct lockdown *lockdown)
     return done;
 }
 
+bool lockdown_is_pending(const struct lockdown *lockdown)
+{
+    return lockdown->unsettled > 0;
+}
+
 void lockdown_settle(struct lockdown *lockdown)
 {
     if (--lockdown->unsettled > 0)

@@ -18,6 +18,8 @@ void lockdown_close(struct lockdown *lockdown);
  * be called once the agent's process exists. */
 void lockdown_begin(struct lockdown *lockdown, const char *by, const char *rule,
                     const char *reason);
+/* It has begun, but commands are still dying or the jail is still being tightened. */
+bool lockdown_is_pending(const struct lockdown *lockdown);
 
 /* The model was given something from the web, or what looks like a prompt injection. Each sets off
  * its rule, where the policy has that on. */

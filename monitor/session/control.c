@@ -68,6 +68,7 @@ static int lock_down(struct control *control, const cJSON *request, struct buf *
     json_text(reply, "level", control->level);
     const char *reason = json_get_text(request, "reason");
     lockdown_begin(control->lockdown, "local", NULL, reason ? reason : "a person asked for it");
+    json_bool(reply, "pending", lockdown_is_pending(control->lockdown));
     return 0;
 }
 
