@@ -29,11 +29,13 @@ struct tool_call {
         PROMPT_NONE,
         PROMPT_REQUESTED,
         PROMPT_SHOWN,
+        PROMPT_ANSWERED, /* from elsewhere, before the agent told us that it is up */
     } prompt;
+    char *denial; /* with PROMPT_ANSWERED, the reason for a no */
 
     /* Of the question about the call itself. */
     char review_id[REVIEW_ID_SIZE];
-    bool is_approved, has_run;
+    bool is_about_file, is_approved, has_run;
     enum decided_by approved_by;
     char *reviewer;
     struct process *child; /* held: the one that runs its command */
@@ -56,6 +58,7 @@ static void free_if_done(struct tool_call *call)
     process_release(call->child);
     tool_use_clear(&call->use);
     free(call->reviewer);
+    free(call->denial);
     free(call);
 }
 
@@ -188,7 +191,10 @@ static void refuse(struct tool_call *call, const struct act *act, const struct r
         auto_free char *denial = notice_denial_text(act, risk, verdict);
         buf_printf(&reason, "shadow-wrap: %s", denial);
     }
-    answer(call, (struct hook_answer){ HOOK_DENY, reason.data, for_person.data });
+    if (call->prompt == PROMPT_ANSWERED)
+        call->denial = buf_take(&reason);
+    else
+        answer(call, (struct hook_answer){ HOOK_DENY, reason.data, for_person.data });
 }
 
 static void on_verdict(struct process *process, const struct act *act, const struct risk *risk,
@@ -200,11 +206,16 @@ static void on_verdict(struct process *process, const struct act *act, const str
         free_if_done(call);
         return;
     }
+    /* The agent draws its prompt some time before it runs the hook that can take it down. */
+    if (call->prompt == PROMPT_REQUESTED && call->calls->form->holds_prompt)
+        call->prompt = PROMPT_ANSWERED;
     if (!verdict_admits(verdict)) {
         refuse(call, act, risk, verdict);
+        if (call->prompt == PROMPT_ANSWERED)
+            return;
         call->prompt = PROMPT_NONE;
         /* Should the agent miss our answer, the gate must still know that a tool is at work. */
-        if (act->kind != ACT_FILE)
+        if (!call->is_about_file)
             end(call);
         return;
     }
@@ -293,6 +304,7 @@ void tool_calls_begin(struct tool_calls *calls, struct process *agent, struct ho
         return;
     }
     act.act.step = call->step;
+    call->is_about_file = act.act.kind == ACT_FILE;
     call->is_judged = true;
     hook_run_await(run, on_abandoned, call);
     judge_submit(calls->judge, agent, &act.act, on_verdict, call);
@@ -313,12 +325,31 @@ static bool is_shown_in(const struct tool_call *call, const struct hook_event *e
     return call->use.kind == TOOL_SHELL ? command && strstr(call->use.text, command) : !command;
 }
 
+static bool awaits_prompt(const struct tool_call *call)
+{
+    return call->prompt == PROMPT_REQUESTED || call->prompt == PROMPT_ANSWERED;
+}
+
+static void take_prompt_down(struct tool_call *call, struct hook_run *run)
+{
+    call->prompt = PROMPT_NONE;
+    call->run = run;
+    call->run_kind = HOOK_ASKING;
+    answer(call, (struct hook_answer){ call->denial ? HOOK_DENY : HOOK_ALLOW, call->denial });
+    if (call->denial && !call->is_about_file)
+        end(call);
+}
+
 void tool_calls_note_prompt(struct tool_calls *calls, struct hook_run *run,
                             const struct hook_event *event)
 {
     struct tool_call *call = LIST_FIRST(&calls->open);
-    while (call && (call->prompt != PROMPT_REQUESTED || !is_shown_in(call, event)))
+    while (call && !(awaits_prompt(call) && is_shown_in(call, event)))
         call = LIST_NEXT(call, entry);
+    if (call && call->prompt == PROMPT_ANSWERED) {
+        take_prompt_down(call, run);
+        return;
+    }
     if (call)
         call->prompt = PROMPT_SHOWN;
     if (!call || !call->is_judged || !calls->form->holds_prompt) {

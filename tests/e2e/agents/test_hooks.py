@@ -114,6 +114,23 @@ def test_an_answer_from_another_terminal_takes_the_prompt_down(world, claude, ve
     assert made(world) == (["a"] if verb == "approve" else [])
 
 
+@pytest.mark.parametrize("verb, decision", [("approve", "allow"), ("deny", "deny")])
+@pytest.mark.parametrize("tool", ["Bash", "Read"])
+def test_so_does_one_that_comes_before_the_agent_tells_of_its_prompt(
+    world, claude, verb, decision, tool
+):
+    secret = world.write(".env", "dummy")
+    arguments = {"command": "doubtful a"} if tool == "Bash" else {"file_path": str(secret)}
+    assert claude.before(tool, **arguments)["permissionDecision"] == "ask"
+    world.wrap(verb, world.next_review()["id"], check=True)
+    assert claude.fire("PermissionRequest", **claude.call)["decision"]["behavior"] == decision
+    if tool == "Bash":
+        claude.run("doubtful a")
+        assert made(world) == ([".env", "a"] if verb == "approve" else [".env"])
+    else:
+        assert claude.order(read=str(secret)) == ("dummy" if verb == "approve" else "refused")
+
+
 def test_unattended_the_call_is_refused_at_once(world):
     world.stand_ins()
     answer = HookedAgent(world, "claude", attended=False).before("Bash", command="doubtful a")
