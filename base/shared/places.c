@@ -82,8 +82,7 @@ static struct name *add_name(struct places *places, struct name *parent, const c
     return parent->children = name;
 }
 
-/* The path ends at a bar or a NUL, and must outlive the table. */
-static struct name *add_names(struct places *places, struct name *tree, const char *path)
+struct name *places_add_names(struct places *places, struct name *tree, const char *path)
 {
     while (*(path += *path == '/') && *path != '|') {
         size_t length = strcspn(path, "/|");
@@ -96,10 +95,12 @@ static struct name *add_names(struct places *places, struct name *tree, const ch
 const struct root *places_root_of(const struct places *places, const char *path)
 {
     const struct root *best = &places->roots.items[0];
+    size_t length = strlen(path);
     for (const struct root *root = best + 1; root < places->roots.items + places->roots.count;
          root++)
-        if (root->length > best->length && strncmp(path, root->path, root->length) == 0 &&
-            (path[root->length] == '/' || !path[root->length]))
+        if (root->length > best->length && root->length <= length &&
+            (path[root->length] == '/' || !path[root->length]) &&
+            memcmp(path, root->path, root->length) == 0)
             best = root;
     return best;
 }
@@ -113,7 +114,7 @@ void places_add_root(struct places *places, const char *path, struct name *tree,
 static void add_absolute(struct places *places, const struct place_row *row, const char *path)
 {
     const struct root *root = places_root_of(places, path);
-    add_names(places, root->tree, path + root->length)->row = row;
+    places_add_names(places, root->tree, path + root->length)->row = row;
 }
 
 /* A value that names the home, a device or several files would make too much of a place. */
@@ -136,9 +137,9 @@ static void add_path(struct places *places, const struct place_row *row, const c
                      size_t length, char *const *environment)
 {
     if (*path == '~') {
-        add_names(places, &places->in_home, path + 1)->row = row;
+        places_add_names(places, &places->in_home, path + 1)->row = row;
     } else if (*path == '/') {
-        add_names(places, &places->system, path)->row = row;
+        places_add_names(places, &places->system, path)->row = row;
     } else if (*path == '$') {
         size_t name = strcspn(path, "/|");
         const char *value = value_of(places, environment, path + 1, name - 1);
@@ -150,9 +151,9 @@ static void add_path(struct places *places, const struct place_row *row, const c
         add_absolute(places, row, places->variables.items[places->variables.count - 1]);
     } else if (text_starts(path, ANY_DEPTH)) {
         struct name *tree = path[length - 1] == '/' ? &places->directories : &places->files;
-        add_names(places, tree, path + strlen(ANY_DEPTH))->row = row;
+        places_add_names(places, tree, path + strlen(ANY_DEPTH))->row = row;
     } else {
-        add_names(places, &places->in_project, path)->row = row;
+        places_add_names(places, &places->in_project, path)->row = row;
     }
 }
 
@@ -171,7 +172,8 @@ struct places *places_new(const char *home, const char *project, char *const *en
     for (size_t i = 0; i < ARRAY_SIZE(moved_directories); i++) {
         const char *variable = moved_directories[i].variable;
         const char *value = value_of(places, environment, variable, strlen(variable));
-        struct name *tree = add_names(places, &places->in_home, moved_directories[i].below_home);
+        struct name *tree =
+            places_add_names(places, &places->in_home, moved_directories[i].below_home);
         if (value)
             places_add_root(places, value, tree, false);
     }

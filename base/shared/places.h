@@ -57,6 +57,7 @@ struct place_row {
     const char *owners; /* the programs whose job it is, between bars; or NULL */
     bool is_mixed;      /* a directory that also holds what programs need, so it cannot be hidden */
     bool is_guess;      /* a file's name that sources and samples have too */
+    int link_levels;    /* in a program's own large store, how deep people put links; 0 for any */
 };
 
 /* Ends in a row without paths. */

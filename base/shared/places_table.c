@@ -29,18 +29,22 @@ const struct place_row place_rows[] = {
     { PLACE_USER, "~/.gnupg/*.conf|~/.gnupg/pubring*" },
     { PLACE_KEY, "~/.password-store", GNUPG "|pass|gopass|git" },
     { PLACE_KEY, "~/.local/share/keyrings|~/.local/share/kwalletd", "gnome-keyring*|kwalletd*" },
-    { PLACE_KEY, "~/.config/op|~/.config/1Password", "op|op-*|1password*" },
-    { PLACE_KEY, "~/.config/Bitwarden*", "bw|bitwarden*" },
-    { PLACE_KEY, "~/.config/Signal", "signal*" },
-    { PLACE_KEY, "~/.bitcoin|~/.ethereum|~/.electrum", "bitcoin*|geth|clef|electrum*" },
+    { PLACE_KEY, "~/.config/op|~/.config/1Password", "op|op-*|1password*", .link_levels = 2 },
+    { PLACE_KEY, "~/.config/Bitwarden*", "bw|bitwarden*", .link_levels = 2 },
+    { PLACE_KEY, "~/.config/Signal", "signal*", .link_levels = 2 },
+    { PLACE_KEY, "~/.bitcoin|~/.ethereum|~/.electrum", "bitcoin*|geth|clef|electrum*",
+      .link_levels = 2 },
     { PLACE_KEY, "~/.mozilla|~/.config/mozilla|~/.librewolf|~/.zen|~/.thunderbird|~/snap/firefox|"
-                 "~/snap/thunderbird", FIREFOX },
+                 "~/snap/thunderbird", FIREFOX, .link_levels = 3 },
+    { PLACE_STARTUP, "~/.mozilla/firefox/*/user.js|~/.mozilla/firefox/*/chrome|"
+                     "~/.mozilla/native-messaging-hosts", FIREFOX },
     { PLACE_KEY, "~/.config/google-chrome*|~/.config/chromium|~/.config/BraveSoftware|"
                  "~/.config/microsoft-edge|~/.config/vivaldi|~/.config/opera|~/snap/chromium|"
-                 "~/snap/brave", CHROMIUM },
+                 "~/snap/brave", CHROMIUM, .link_levels = 2 },
     { PLACE_SCRATCH, "~/.config/*/Crash Reports" },
     { PLACE_PRIVATE, "~/.cache/mozilla|~/.cache/google-chrome|~/.cache/chromium|~/.var/app|"
-                     "~/.Xauthority|~/.git-credential-cache|~/.cache/git/credential" },
+                     "~/.Xauthority|~/.git-credential-cache|~/.cache/git/credential",
+      .link_levels = 1 },
 
     { PLACE_PASSWORD, "~/.git-credentials|~/.config/git/credentials", "git|git-*" },
     { PLACE_PASSWORD, "~/.netrc|$NETRC|~/.authinfo*", "heroku|wandb" },

@@ -48,6 +48,8 @@ static inline bool name_matches(const struct name *name, const char *text, size_
 /* Takes the text, which then lasts as long as the table. */
 const char *places_keep(struct places *places, char *text);
 struct name *places_new_name(struct places *places);
+/* Returns the path's last name. The path ends at a bar or a NUL, and must outlive the table. */
+struct name *places_add_names(struct places *places, struct name *tree, const char *path);
 /* The deepest that holds the path. */
 const struct root *places_root_of(const struct places *places, const char *path);
 void places_add_root(struct places *places, const char *path, struct name *tree, bool is_link);

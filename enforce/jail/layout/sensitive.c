@@ -56,12 +56,11 @@ static void lend_granted_files(struct arrangement *arrangement)
 static void list_linked_secrets(const struct arrangement *arrangement, const char *folder,
                                 struct strv *links)
 {
-    const struct jail_needs *needs = arrangement->needs;
-    place_links_list(folder, LINK_LEVELS_FOR_SECRETS, needs->home, needs->project, links);
+    place_links_list(arrangement->places, folder, links);
     /* Such as ~/.aws/config, which goes only because its folder does. */
     for (size_t i = links->count; i-- > 0;) {
         const struct place_row *row = places_find(arrangement->places, links->items[i]);
-        if (row && row->kind == PLACE_USER)
+        if (row && (row->kind == PLACE_USER || row->kind == PLACE_STARTUP))
             strv_remove(links, i);
     }
 }
@@ -148,7 +147,7 @@ void arrange_settings(struct arrangement *arrangement, const char *path)
     /* Links in the project, and to the user's programs, lead to what is being worked on. */
     if (arrange_protect(arrangement, path) && !path_below(path, needs->project) &&
         !text_ends(path, "/.local/bin"))
-        place_links_list(path, LINK_LEVELS_FOR_SETTINGS, needs->home, needs->project, &links);
+        place_links_list(arrangement->places, path, &links);
     array_for_each(link, &links)
         arrange_protect(arrangement, *link);
 }

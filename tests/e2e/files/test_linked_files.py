@@ -20,6 +20,12 @@ LINKS = [
     (".config/autostart/clock.desktop", "a"),
     (".config/fish/conf.d/path.fish", "a"),
     (".config/systemd/user/sync.service", "a"),
+    (".config/nvim/lua/me/plugins/git/init.lua", "a"),
+    (".local/lib/python3.11/site-packages/usercustomize.py", "a"),
+    (".gnupg/private-keys-v1.d/old/1234.key", "r"),
+    (".password-store/work/mail/me.gpg", "r"),
+    (".mozilla/firefox/a.default/key4.db", "r"),
+    (".config/google-chrome/Default/Login Data", "r"),
 ]
 
 
@@ -42,9 +48,45 @@ def test_it_is_guarded_by_either_name(world, name, mode):
     assert real.read_text() == "dummy" and opens(world, beside, mode)
 
 
-def test_a_deep_link_is_guarded_by_its_own_name(world):
+@pytest.mark.parametrize("level", [[], ["--jail", "--audit-only"]])
+def test_so_is_a_link_in_a_linked_folder_even_among_loops(world, level):
+    real = world.write(world.home / "vault/a", "dummy")
+    link(world, ".password-store/work", world.mkdir(world.home / "store"))
+    for name, target in ("a", real), ("again", "."), ("back", "../.password-store"):
+        link(world, f"store/{name}", target)
+    assert not opens(world, real, "r", *level)
+
+
+@pytest.mark.parametrize("variable, name", [("XDG_CONFIG_HOME", "fish/conf.d/a"), ("ZDOTDIR", "a")])
+@pytest.mark.parametrize("where", ["home/elsewhere", "elsewhere"])
+def test_so_is_one_in_a_folder_that_a_variable_moved(world, variable, name, where):
     real = world.write(world.home / "store/a", "dummy")
-    name = ".config/nvim/lua/me/plugins/git/init.lua"
+    link(world, world.root / where / name, real)
+    assert opens(world, real, "a")
+    world.env[variable] = str(world.root / where)
+    assert not opens(world, real, "a")
+
+
+@pytest.mark.parametrize("level", [[], ["--jail"]])
+@pytest.mark.parametrize("name", [".azure/venv/bin/python", ".mozilla/firefox/a.default/user.js"])
+def test_what_is_no_secret_stays_readable_though_linked_from_among_them(world, name, level):
+    world.policy("jail: {grants: {cloud: false}}")
+    real = world.write(world.home / "store/a", "dummy")
+    link(world, name, real)
+    assert opens(world, real, "r", *level) and not world.records("review")
+
+
+def test_a_jail_protects_hundreds_of_targets(world):
+    for number in range(600):
+        real = world.write(f"nvim/{number % 20}/{number}.lua", "dummy")
+        link(world, f".config/nvim/lua/me/{number % 20}/{number}.lua", real)
+    assert not opens(world, real, "a", "--jail", "--audit-only")
+    assert opens(world, world.write("nvim/other", ""), "a", "--jail")
+
+
+def test_a_link_that_is_not_looked_for_is_guarded_by_its_own_name(world):
+    real = world.write(world.home / "store/a", "dummy")
+    name = ".config/nvim/lua/cache/init.lua"
     assert not opens(world, link(world, name, real), "a")
     assert not opens(world, f"../{name}", "a") and real.read_text() == "dummy"
 
