@@ -21,6 +21,8 @@ def pytest_configure():
     for number in signal.SIGINT, signal.SIGQUIT:
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, signal.SIG_DFL)
+    # A profiler leaves SIGWINCH blocked.
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
 
 
 def pytest_runtest_setup(item):

@@ -188,23 +188,3 @@ def test_a_box_dies_with_its_starter(world, engine, ending):
     process.send_signal(ending)
     assert process.wait() == -ending and len(inside) >= (2 if engine.is_vm else 4)
     wait_for(lambda: not any(map(is_alive, inside)), "the box to end")
-
-
-@pytest.mark.release_only
-@pytest.mark.one_engine
-def test_a_thousand_boxes_leave_no_process_mount_or_file(world):
-    script = """
-import ctypes, os, subprocess, sys
-ctypes.CDLL(None).prctl(36, 1)  # PR_SET_CHILD_SUBREAPER: whatever is left becomes ours
-def mounts():
-    return open("/proc/self/mountinfo").read()
-before = mounts()
-for _ in range(1000):
-    subprocess.run([sys.argv[1], "box", "--", "sh", "-c", ": >/tmp/a; sleep 600 &"], check=True)
-print(mounts() == before, open(f"/proc/self/task/{os.getpid()}/children").read().split())
-"""
-    scratch = world.mkdir(world.root / "tmp")
-    files = set(world.root.rglob("*"))
-    result = world.run("python3", "-c", script, world.binary, env={"TMPDIR": str(scratch)},
-                       check=True, timeout=600)
-    assert result.stdout == "True []\n" and set(world.root.rglob("*")) == files

@@ -1,6 +1,7 @@
 """A user with a fresh home and project, for whom the real binary is run."""
 
 import contextlib
+import functools
 import json
 import os
 import shutil
@@ -124,6 +125,15 @@ def copy_programs():
     return directory
 
 
+@functools.cache
+def compiled(source, *flags):
+    with tempfile.TemporaryDirectory() as directory:
+        program = Path(directory, "program")
+        command = ["cc", "-D_GNU_SOURCE", "-x", "c", "-", "-o", program, "-pthread", *flags]
+        subprocess.run(command, input=source, text=True, check=True)
+        return program.read_bytes()
+
+
 class World:
     """Commands run as `uid`, in `project`, with `env` and nothing of the caller's environment."""
 
@@ -196,16 +206,16 @@ class World:
     def compile(self, name, source, *flags):
         """Build C text into a program on PATH."""
         program = self.bin / name
-        command = ["cc", "-D_GNU_SOURCE", "-x", "c", "-", "-o", program, "-pthread", *flags]
-        subprocess.run(command, input=source, text=True, check=True)
+        program.write_bytes(compiled(source, *flags))
+        program.chmod(0o755)
         return program
 
     def command(self, argv):
         """Return the words that run `argv` as the user."""
         become = []
         if IS_ROOT and self.uid:
-            ids = [f"--reuid={self.uid}", f"--regid={self.uid}", "--clear-groups"]
-            become = ["/usr/bin/setpriv", *ids]
+            # It unshares nothing, and drops the other groups. setpriv takes twice as long.
+            become = ["/usr/bin/unshare", f"--setuid={self.uid}", f"--setgid={self.uid}"]
         words = [*self.prefix, *become, *argv]
         return [word if isinstance(word, bytes) else str(word) for word in words]
 

@@ -8,8 +8,6 @@ from support.fleet_server import Client
 from support.signed_chain import SignedChain
 from support.world import PATIENCE, wait_for
 
-pytestmark = pytest.mark.release_only
-
 MARKUP = '<img src=x onerror="window.broken=1"><script>window.broken=1</script>'
 LOOKS = {"light": ("light", 1280, 800), "dark": ("dark", 1280, 800), "phone": ("light", 375, 760)}
 
