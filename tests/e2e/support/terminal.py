@@ -1,6 +1,6 @@
 """A real terminal: an interactive bash of the world's user, in a tmux server of the test's own."""
 
-from support.world import wait_for
+from support.world import wait_for, where_they_wait
 
 
 class Terminal:
@@ -34,6 +34,7 @@ class Terminal:
         try:
             wait_for(lambda: self.screen().count(text) >= count, repr(text))
         except AssertionError as error:
+            print(*self.world.records()[-12:], where_they_wait(self.server.pid), sep="\n")
             raise AssertionError(f"{error}; the screen shows:\n{self.screen()}") from None
         return self.screen()
 
