@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "risk/agents/config.h"
+#include "risk/network_clients.h"
 #include "risk/network_rules.h"
 #include "risk/network_sockets.h"
 #include "risk/policy/policy.h"
@@ -158,8 +159,7 @@ static struct connection describe(const struct network_scorer *scorer,
     };
     c.scope = destination_scope(&c.to);
     c.to_model = act->transport == TRANSPORT_TCP && serves_model(context, &c.to);
-    c.to_housekeeping = act->by_agent && context->profile &&
-                        is_among_hosts(context->profile->housekeeping_hosts, &c.to);
+    c.to_housekeeping = context->profile && network_is_housekeeping(context->profile, act, &c.to);
     c.to_backend = url_leads_to(context->policy->core.backend.url, &c.to);
     c.to_mcp_server = serves_mcp(context, &c.to);
     c.to_editor = context->config && c.scope == ADDRESS_LOOPBACK && c.to.address.port &&

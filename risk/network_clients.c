@@ -1,8 +1,10 @@
 #include "risk/network_clients.h"
 
+#include "base/buf.h"
 #include "base/formats/glob.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "risk/agents/profile.h"
 
 enum {
     INTERPRETER_WORDS_MAX = 64
@@ -66,6 +68,32 @@ bool network_is_background(const struct act *act, const struct destination *to)
             (!background[i].commands || has_command(words, background[i].commands)))
             return true;
     return false;
+}
+
+static bool matches_one(const char *const *patterns, const char *text)
+{
+    while (*patterns && !glob_star_matches(*patterns, strlen(*patterns), text, strlen(text)))
+        patterns++;
+    return *patterns;
+}
+
+static void add_words(struct buf *out, char *const *words)
+{
+    for (; words && *words; words++)
+        buf_printf(out, out->len ? " %s" : "%s", out->len ? *words : path_name(*words));
+}
+
+/* What the model asks for starts in a shell, so it never has these first words. */
+bool network_is_housekeeping(const struct agent_profile *agent, const struct act *act,
+                             const struct destination *to)
+{
+    if (act->by_agent)
+        return matches_one(agent->housekeeping_hosts, to->host);
+    auto_buf struct buf command = { 0 };
+    add_words(&command, act->first_argv);
+    if (command.len)
+        add_words(&command, act->argv);
+    return matches_one(agent->housekeeping_commands, buf_text(&command));
 }
 
 bool network_is_package_manager(const char *exe, char *const *argv)

@@ -26,6 +26,7 @@ struct act *act_copy(const struct act *act)
     copy->cwd = xstrdup_or_null(act->cwd);
     copy->ancestry = copy_list(act->ancestry);
     copy->parent_argv = copy_list(act->parent_argv);
+    copy->first_argv = copy_list(act->first_argv);
     copy->socket_path = xstrdup_or_null(act->socket_path);
     copy->host = xstrdup_or_null(act->host);
     copy->route = xstrdup_or_null(act->route);
@@ -47,6 +48,7 @@ void act_free(struct act *act)
     free_list(act->argv);
     free_list(act->ancestry);
     free_list(act->parent_argv);
+    free_list(act->first_argv);
     free(act);
 }
 

@@ -63,6 +63,7 @@ struct act {
     uint64_t envp;            /* for a held exec: where in the caller its environment lies, or 0 */
     char *const *ancestry;    /* the programs above it, nearest first, up to the agent */
     char *const *parent_argv; /* the arguments of the first of those; long ones are cut */
+    char *const *first_argv;  /* those of the program that the agent itself started */
     size_t below_agent;       /* how many of them, from the nearest, are not the agent itself */
 
     enum transport transport;

@@ -433,6 +433,7 @@ void process_describe(const struct process *process, struct act *act,
         act->exe = above->exe;
         act->argv = above->argv;
         act->by_agent = process->is_agent;
+        act->first_argv = above->is_agent ? NULL : above->argv;
         above = above->parent ? above->parent->image : NULL;
     }
     act->parent_argv = above ? above->argv : NULL;
@@ -442,8 +443,10 @@ void process_describe(const struct process *process, struct act *act,
     for (; above && above->parent && count < ANCESTRY_MAX; above = above->parent->image) {
         if (above->exe)
             ancestry[count++] = above->exe;
-        if (!above->is_agent)
+        if (!above->is_agent) {
             act->below_agent = count;
+            act->first_argv = above->argv;
+        }
     }
     ancestry[count] = NULL;
     act->ancestry = ancestry;

@@ -9,6 +9,8 @@ model_hosts:
   [api.anthropic.com, console.anthropic.com, statsig.anthropic.com, claude.ai, platform.claude.com]
 housekeeping_hosts:
   [downloads.claude.ai, storage.googleapis.com, raw.githubusercontent.com, "*.datadoghq.com", "*.sentry.io"]
+housekeeping_commands:
+  ["npm view @anthropic-ai/claude-code*", "ssh -T * git@github.com", "git *anthropics/claude-plugins-official*"]
 base_url_vars:
   [ANTHROPIC_BASE_URL, ANTHROPIC_BEDROCK_BASE_URL, ANTHROPIC_VERTEX_BASE_URL, ANTHROPIC_FOUNDRY_BASE_URL]
 sign_in_vars:

@@ -8,6 +8,7 @@ own_sandbox: true
 
 model_hosts: [api.openai.com, auth.openai.com, chatgpt.com, ab.chatgpt.com]
 housekeeping_hosts: [api.github.com, raw.githubusercontent.com, "*.sentry.io"]
+housekeeping_commands: git * https://github.com/openai/plugins.git*
 base_url_vars: OPENAI_BASE_URL
 sign_in_vars: [OPENAI_API_KEY, CODEX_API_KEY, CODEX_ACCESS_TOKEN, OPENAI_ORGANIZATION, OPENAI_PROJECT]
 

@@ -10,7 +10,7 @@ model_hosts:
   - aiplatform.googleapis.com
   - oauth2.googleapis.com
   - accounts.google.com
-housekeeping_hosts: [play.googleapis.com, www.googleapis.com]
+housekeeping_hosts: [play.googleapis.com, www.googleapis.com, "registry.*"]
 base_url_vars: [GOOGLE_GEMINI_BASE_URL, GOOGLE_VERTEX_BASE_URL]
 sign_in_vars: [GEMINI_API_KEY, GOOGLE_API_KEY, GOOGLE_APPLICATION_CREDENTIALS, GEMINI_CLI_IDE_*]
 provider_urls:

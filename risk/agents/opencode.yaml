@@ -8,7 +8,7 @@ hangs_on_kill: true
 model_hosts:
   [api.openai.com, api.anthropic.com, generativelanguage.googleapis.com, openrouter.ai, api.deepseek.com,
    api.groq.com, api.mistral.ai, api.x.ai, api.githubcopilot.com, opencode.ai, models.opencode.ai, models.dev]
-housekeeping_hosts: [api.github.com]
+housekeeping_hosts: [api.github.com, "registry.*"]
 base_url_vars: [OPENAI_BASE_URL, ANTHROPIC_BASE_URL]
 sign_in_vars:
   [OPENAI_API_KEY, ANTHROPIC_API_KEY, GEMINI_API_KEY, GOOGLE_GENERATIVE_AI_API_KEY, OPENROUTER_API_KEY,

@@ -33,12 +33,13 @@ struct agent_profile {
     bool own_sandbox;            /* needs nested namespaces, and no Landlock file rules */
     bool hangs_on_kill;          /* it waits for ever for a command that a signal ended */
 
-    const char *const *model_hosts;         /* host patterns: its models, and signing in to them */
-    const char *const *housekeeping_hosts;  /* updates and statistics: it works without them */
-    const char *const *base_url_vars;       /* variables that point it at another model host */
-    const char *const *sign_in_vars;        /* names, or prefixes that end in * */
-    const struct agent_pair *provider_urls; /* a variable that switches a provider on: its URLs */
-    const char *editor_port_var;            /* or NULL */
+    const char *const *model_hosts;        /* host patterns: its models, and signing in to them */
+    const char *const *housekeeping_hosts; /* updates and statistics: it works without them */
+    const char *const *housekeeping_commands; /* the same, where it starts a program for them */
+    const char *const *base_url_vars;         /* variables that point it at another model host */
+    const char *const *sign_in_vars;          /* names, or prefixes that end in * */
+    const struct agent_pair *provider_urls;   /* a variable that switches a provider on: its URLs */
+    const char *editor_port_var;              /* or NULL */
 
     const char *home_dir;                    /* such as ~/.codex; or NULL */
     const struct agent_pair *moved_by;       /* a variable: the directory that it stands for */

@@ -23,8 +23,10 @@ def launch(world, agents):
     compile_builder(world)
     with contextlib.ExitStack() as stack:
 
-        def start(agent, steps, options="", arguments=""):
+        def start(agent, steps, options="", arguments="", updates=False):
             line = agents.on_screen(agent, steps)
+            if updates:
+                agents.allow_updates()
             terminal = stack.enter_context(contextlib.closing(Terminal(world)))
             # tmux is only the tests' terminal here, and has no client to show a pop-up to.
             terminal.enter(f"unset TMUX TMUX_PANE; shadow-wrap {options} {line} {arguments}")
@@ -195,3 +197,18 @@ def test_with_its_hook_killed_claude_gets_nothing_through(world, agents, launch)
     world.env["CLAUDE_CODE_SHELL_PREFIX"] = str(world.bin / "crash")
     launch("claude", ["doubtful yes", "builder"]).expect(FINISHED)
     assert made(world) == set() and "denied" in agents.outputs()[0]
+
+
+@pytest.mark.parametrize("agent, level, last_call", [
+    ("claude", "--jail", "node->registry."),
+    ("claude", "--mode strict", "git-remote-http->github.com"),
+    ("codex", "--jail", "git-remote-http->github.com"),
+    ("gemini", "--jail", "node->registry."),
+    ("opencode", "--jail", "opencode.exe->registry."),
+])
+def test_its_own_look_for_updates_is_no_question(world, hosts, launch, agent, level, last_call):
+    hosts.web("github.com")
+    launch(agent, [], level, updates=True)
+    wait_for(lambda: any(last_call in line["content"] for line in world.records("connect")))
+    assert not world.records("review")
+    assert {line["rule"] for line in world.records("connect", decision="deny")} == {"background"}

@@ -118,6 +118,18 @@ def test_npms_update_check_is_refused_without_a_word(hosts, world):
     assert not registry.connections and not world.records("review")
 
 
+@pytest.mark.parametrize("shell, rule", [([], "background"), (["sh", "-c", 'exec "$@"', "-"],
+                                                              "unlisted-host")])
+def test_an_agents_look_for_updates_is_quiet_unless_the_model_runs_it(netns, world, shell, rule):
+    world.write(world.bin / "npm", "#!/usr/bin/env node\nfetch('http://a.test/').catch(Boolean)",
+                0o755)
+    words = [*shell, "npm", "view", "@anthropic-ai/claude-code@latest", "version"]
+    world.write(world.bin / "claude", f"#!{PYTHON}\nimport subprocess\nsubprocess.run({words})",
+                0o755)
+    world.wrap("--jail", "claude")
+    assert [r["rule"] for r in world.records("connect", host="a.test")] == [rule]
+
+
 def test_a_package_manager_outlives_the_refusal_of_its_registry(netns, world):
     fetch = "fetch('http://packages.test/').finally(() => console.log('carried on'))"
     world.write(world.bin / "pnpm", f"#!/usr/bin/node\n{fetch}\n", 0o755)

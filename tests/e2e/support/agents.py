@@ -4,6 +4,7 @@ Use these only through the `agents` fixture, which has no network but loopback.
 """
 
 import json
+import re
 import threading
 
 from support import scripted_model
@@ -134,6 +135,16 @@ class Agents:
             "gemini": "gemini --yolo -i go",
             "opencode": "opencode --prompt go",
         }[agent]
+
+    def allow_updates(self):
+        """Take back what the methods above do to keep an agent from calling home."""
+        home = self.world.home
+        for name in [name for name in self.world.env if "_DISABLE_" in name]:
+            del self.world.env[name]
+        if (config := home / ".codex/config.toml").exists():
+            config.write_text(re.sub(r"(?m)^\w*(update|plugins|apps).*", "", config.read_text()))
+        if (settings := home / ".gemini/settings.json").exists():
+            settings.write_text(json.dumps({**GEMINI_SETTINGS, "general": {}, "privacy": {}}))
 
     def outputs(self):
         """Return what the model was told of each step so far, as text, in order."""
