@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <strings.h>
 
+#include "base/formats/glob.h"
 #include "base/mem.h"
 #include "base/path.h"
 #include "base/shared/places.h"
@@ -146,6 +147,16 @@ bool classify_is_stash_log(const char *name)
 bool classify_is_branch_log(const char *name)
 {
     return text_starts(within_git(name), "logs/refs/heads/");
+}
+
+bool classify_is_cache(const char *name)
+{
+    static const char caches[] = "__pycache__|.pytest_cache|.mypy_cache|.ruff_cache|.eslintcache|"
+                                 "*.tsbuildinfo";
+    for (size_t length; *name; name += length + (name[length] == '/'))
+        if (glob_any_matches(caches, name, length = strcspn(name, "/")))
+            return true;
+    return false;
 }
 
 bool classify_is_protected(const char *name)

@@ -120,6 +120,11 @@ static void judge_file(const struct repository *repository, struct change *chang
     bool grows = is_log && S_ISREG(change->after.mode) && only_grows(repository, part);
     if (grows || (!change->before.mode && S_ISDIR(change->after.mode)))
         change->flags &= ~(unsigned)CHANGE_CONFLICT;
+    /* Notes of where git has been. If both sides wrote one, the user's stays. */
+    bool is_note = (is_log && !classify_is_stash_log(change->name)) ||
+                   TEXT_IN(part, "ORIG_HEAD", "FETCH_HEAD", "COMMIT_EDITMSG", "AUTO_MERGE");
+    if (is_note && change->flags & CHANGE_CONFLICT && S_ISREG(change->after.mode))
+        change->flags |= CHANGE_SETTLED;
     /* The stashes are the lines of their log. */
     if (is_log && !grows && classify_is_stash_log(change->name))
         change->flags |= CHANGE_PROTECTED;
@@ -131,8 +136,11 @@ static void judge_repository(const struct stage *stage, const struct repository 
     auto_free char *path = xasprintf("%spacked-refs", repository->prefix);
     struct entry packed;
     refs.has_notes = text_is(repository->name, own_name) && load_notes(stage, &refs.noted);
-    refs.packed_is_old = files_inspect(repository->layer->real_fd, path, &packed) == 0 &&
-                         packed.changed_ns < stage->began_ns;
+    /* After a rollback only the baseline knows that. */
+    const struct change *known = repository_change(repository, "packed-refs");
+    refs.packed_is_old = (known && known->before.mode && !(known->flags & CHANGE_CONFLICT)) ||
+                         (files_inspect(repository->layer->real_fd, path, &packed) == 0 &&
+                          packed.changed_ns < stage->began_ns);
     refs_read(repository, BEFORE, &refs.now);
     refs_read(repository, AFTER, &refs.after);
     for (size_t i = 0; i < refs.now.count; i++) {

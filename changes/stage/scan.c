@@ -372,6 +372,8 @@ static int hand_over(struct scan *scan, const struct stage *stage, int result, s
     if (result == 0 && stage)
         repositories_judge(stage, &scan->found);
     changes_for_each(change, &scan->found) {
+        if (change->flags & CHANGE_CONFLICT && classify_is_cache(change->name))
+            change->flags &= ~(unsigned)CHANGE_CONFLICT;
         if (result == 0 && !(change->flags & CHANGE_SETTLED))
             changes_add_copy(out, change);
     }

@@ -47,6 +47,37 @@ def test_a_ref_that_clashes_with_the_user_s_work_is_a_conflict(repo, engine, fir
     assert refs(repo) == theirs
 
 
+@pytest.mark.parametrize("user", [
+    "git checkout -q old; git checkout -q main", "echo 3 >>a; git stash -q; git stash pop -q",
+    "git checkout -q old; git commit -q --allow-empty -m user; git checkout -q main",
+])
+def test_git_s_notes_of_where_the_user_has_been_are_no_conflict(repo, user):
+    repo.sh(OLD_BRANCH)
+    repo.run("git reset -q; echo 2 >b; git add b; git commit -qm agent")
+    repo.sh(user)
+    log = repo.read(".git/logs/HEAD")
+    repo.apply()
+    assert repo.sh("git log -1 --format=%s") == "agent\n"
+    assert repo.read(".git/logs/HEAD").startswith(log)
+
+
+def test_a_deleted_inner_repository_can_be_applied_again(repo):
+    repo.sh("git clone -q . inner")
+    repo.run("rm -rf inner", "--audit-only")
+    repo.apply("--force-protected")
+    repo.wrap("apply", "--rollback")
+    repo.apply("--force-protected")
+    assert repo.sh("ls") == "a\n"
+
+
+def test_a_cache_that_both_sides_wrote_is_no_conflict(repo):
+    repo.files({"m.py": "print(1)\n"})
+    repo.run("echo 'print(22)' >m.py; python3 -c 'import m'")
+    repo.sh("python3 -c 'import m'")
+    repo.apply()
+    assert repo.sh("python3 -c 'import m'") == "22\n"
+
+
 @pytest.mark.parametrize("packed", ["", "git gc -q"], ids=["loose", "packed"])
 def test_packing_is_no_conflict_for_apply_or_rollback(repo, packed):
     repo.sh(packed)
