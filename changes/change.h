@@ -15,6 +15,7 @@ enum {
     /* An undo has one for each filesystem. */
     LAYERS_MAX = 16,
     STAGE_PATH_MAX = 4000,
+    NS_PER_MS = 1000000,
     NS_PER_SECOND = 1000000000,
     DIGEST_SIZE = 32,
     DIGEST_HEX_SIZE = 2 * DIGEST_SIZE + 1,

@@ -1,9 +1,14 @@
 #include "changes/files.h"
 
+#include <endian.h>
 #include <linux/fs.h>
 #include <linux/openat2.h>
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
 #include <sodium.h>
 #include <sys/ioctl.h>
+#include <sys/xattr.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/fd.h"
@@ -14,6 +19,7 @@
 
 enum {
     CHUNK_SIZE = 64 * 1024,
+    ACCESS_ENTRIES_MAX = 1024,
 };
 
 static int open_plainly(int root_fd, const char *path, int flags)
@@ -64,6 +70,22 @@ struct entry files_entry_of(const struct stat *st)
         .modified_ns = to_ns(st->st_mtim),
         .changed_ns = to_ns(st->st_ctim),
     };
+}
+
+int64_t files_time_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    return to_ns(now);
+}
+
+int64_t files_birth_time(const char *path)
+{
+    struct statx st;
+    if (statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_BTIME | STATX_CTIME, &st) < 0)
+        return -1;
+    const struct statx_timestamp time = st.stx_mask & STATX_BTIME ? st.stx_btime : st.stx_ctime;
+    return to_ns((struct timespec){ time.tv_sec, time.tv_nsec });
 }
 
 static int inspect_name(int dir_fd, const char *name, struct entry *out)
@@ -171,13 +193,39 @@ static int copy_bytes(int from_fd, int to_fd)
     }
 }
 
+/* In our user namespace (owner.h) other users and groups have no number, and cannot be named. */
+static bool names_a_stranger(const struct posix_acl_xattr_entry *entry)
+{
+    int tag = le16toh(entry->e_tag);
+    return (tag == ACL_USER || tag == ACL_GROUP) && le32toh(entry->e_id) == UINT32_MAX;
+}
+
+int files_copy_access_list(int from_fd, int to_fd)
+{
+    static const char name[] = "system.posix_acl_access";
+    struct {
+        struct posix_acl_xattr_header header;
+        struct posix_acl_xattr_entry entries[ACCESS_ENTRIES_MAX];
+    } list;
+    ssize_t size = fgetxattr(from_fd, name, &list, sizeof(list));
+    if (size <= 0)
+        return size < 0 && errno == ERANGE ? -E2BIG : 0;
+    size_t count = 0, all = ((size_t)size - sizeof(list.header)) / sizeof(list.entries[0]);
+    for (size_t i = 0; i < all; i++)
+        if (!names_a_stranger(&list.entries[i]))
+            list.entries[count++] = list.entries[i];
+    size_t kept = sizeof(list.header) + count * sizeof(list.entries[0]);
+    return fsetxattr(to_fd, name, &list, kept, 0) < 0 ? negative_errno() : 0;
+}
+
 static int copy_file(int root_fd, const char *path, int dir_fd, const char *name)
 {
     auto_close int from_fd = files_open(root_fd, path);
     if (from_fd < 0)
         return from_fd;
     auto_close int to_fd = openat(dir_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    return to_fd < 0 ? negative_errno() : copy_bytes(from_fd, to_fd);
+    int result = to_fd < 0 ? negative_errno() : copy_bytes(from_fd, to_fd);
+    return result < 0 ? result : files_copy_access_list(from_fd, to_fd);
 }
 
 static int copy_link(int root_fd, const char *path, int dir_fd, const char *name)

@@ -14,6 +14,10 @@ int files_open_parent(int root_fd, const char *path);
 int files_open(int root_fd, const char *path);
 
 struct entry files_entry_of(const struct stat *st);
+/* The time that a file would get if it were changed now. */
+int64_t files_time_now(void);
+/* When the file at an absolute path was made, or where that is not known, last changed; or -1. */
+int64_t files_birth_time(const char *path);
 /* Nothing there, or no directory on the way, is a zeroed entry and not a failure. */
 int files_inspect(int root_fd, const char *path, struct entry *out);
 /* The names in a directory, sorted. */
@@ -24,13 +28,16 @@ int files_read(int root_fd, const char *path, mode_t mode, size_t limit, struct 
 int files_digest(int root_fd, const char *path, mode_t mode, struct digest *out);
 
 /*
- * Makes `name` in `dir_fd` like `entry`, which describes `path`: its kind, mode, contents and
- * time. A directory is made empty. Shares blocks where the filesystem can.
+ * Makes `name` in `dir_fd` like `entry`, which describes `path`: its kind, mode, access list,
+ * contents and time. A directory is made empty. Shares blocks where the filesystem can.
  */
 int files_copy(int root_fd, const char *path, const struct entry *entry, int dir_fd,
                const char *name);
-/* The same without mode and time: the copy is its owner's alone. */
+/* The same without mode and time: unless it has an access list, the copy is its owner's alone. */
 int files_copy_contents(int root_fd, const char *path, mode_t mode, int dir_fd, const char *name);
+/* Without its access list, a file's mode would give its whole group what the list gave a few.
+ * Those few may be lost. */
+int files_copy_access_list(int from_fd, int to_fd);
 int files_set_mode(int dir_fd, const char *name, mode_t mode);
 int files_set_time(int dir_fd, const char *name, int64_t modified_ns);
 /* A rename that fails with -EEXIST rather than replace anything. */

@@ -13,6 +13,7 @@ enum keep_action {
     /* unlink and rmdir. */
     KEEP_REMOVE,
     KEEP_MODE,
+    KEEP_ACCESS_LIST,
     /* These have `to`. */
     KEEP_LINK,
     KEEP_RENAME,

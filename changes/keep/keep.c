@@ -25,7 +25,8 @@ struct keep *keep_new(const struct keep_options *options)
         .wakes = PTHREAD_COND_INITIALIZER,
         .root_fd = -1,
     };
-    keep->scope = (struct keep_scope){ options->places, keep->project, PTHREAD_MUTEX_INITIALIZER };
+    keep->scope = (struct keep_scope){ options->places, keep->project, PTHREAD_MUTEX_INITIALIZER,
+                                       .began_ns = files_time_now() };
     return keep;
 }
 

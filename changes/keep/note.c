@@ -169,7 +169,8 @@ static bool call_can_change(enum keep_action action, const struct entry *now)
         return !now->mode || S_ISREG(now->mode);
     if (action == KEEP_CREATE)
         return !now->mode;
-    return now->mode || (action != KEEP_REMOVE && action != KEEP_MODE);
+    return now->mode ||
+           (action != KEEP_REMOVE && action != KEEP_MODE && action != KEEP_ACCESS_LIST);
 }
 
 static void note_path(struct noting *noting, struct subject *subject)
@@ -359,6 +360,10 @@ static void note_rename(struct noting *noting)
     struct keep *keep = noting->keep;
     struct move move = { .leaves = !keep_scope_leaves_out(&keep->scope, call->path),
                          .arrives = !keep_scope_leaves_out(&keep->scope, call->to) };
+    /* Undo must not just remove what was fetched from a cache or /tmp, unless the session made it.
+     */
+    move.leaves =
+        move.leaves || (move.arrives && files_birth_time(call->path) < keep->scope.began_ns);
     struct entry moving;
     struct stat st;
     /* The kernel refuses all of these. */
@@ -437,6 +442,7 @@ enum keep_result keep_note_call(struct keep *keep, const struct keep_call *call,
     struct noting noting = { keep, call, loses, why, .digest_budget = MOVED_DIGEST_BYTES_MAX };
     switch (call->action) {
     case KEEP_WRITE:
+    case KEEP_ACCESS_LIST: /* the log has no place for the old list, but a copy has */
         note_in_place(&noting, KEPT_COPY);
         break;
     case KEEP_MODE:

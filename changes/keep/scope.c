@@ -1,11 +1,14 @@
 #include "changes/keep/scope.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <unistd.h>
 
 #include "base/formats/glob.h"
 #include "base/path.h"
+#include "base/system/dirs.h"
 #include "base/text.h"
+#include "changes/files.h"
 #include "changes/git/libgit.h"
 
 #define COMPILED "*.o|*.d|*.class|*.pyc|*.rlib|*.rmeta|*.gcda|*.gcno"
@@ -32,7 +35,46 @@ enum in_git {
     GIT_TRACKS_SOME,
 };
 
-static enum in_git ask_git_about(const char *folder)
+static bool has_changed(const struct keep_scope *scope, const char *directory, const char *name)
+{
+    auto_free char *path = path_join(directory, name);
+    struct stat st;
+    return stat(path, &st) == 0 && files_entry_of(&st).changed_ns >= scope->began_ns;
+}
+
+static bool may_be_newly_ignored(const struct keep_scope *scope, const char *git_directory,
+                                 const char *top, const char *folder)
+{
+    if (!scope->began_ns || access(folder, F_OK) < 0)
+        return false;
+    auto_free char *our_settings = dirs_config(NULL);
+    auto_free char *settings = path_parent(our_settings);
+    bool found = has_changed(scope, git_directory, "info/exclude") ||
+                 has_changed(scope, settings, "git/ignore");
+    for (const char *end = folder + strlen(top) - 1; end && !found; end = strchr(end + 1, '/')) {
+        auto_free char *above = xstrndup(folder, (size_t)(end - folder) + 1);
+        found = has_changed(scope, above, ".gitignore");
+    }
+    return found;
+}
+
+/* `git rm --cached` comes first, and perhaps a commit, and only then is the folder deleted. */
+static bool was_tracked(const struct keep_scope *scope, const struct libgit *git,
+                        git_repository *repository, const char *inside)
+{
+    auto_free char *at_start = xasprintf("HEAD@{%" PRId64 "}", scope->began_ns / NS_PER_SECOND - 1);
+    const char *const commits[] = { "HEAD", "HEAD@{1}", at_start };
+    bool found = false;
+    for (size_t i = 0; scope->began_ns && i < ARRAY_SIZE(commits) && !found; i++) {
+        auto_free char *name = xasprintf("%s:%s", commits[i], inside);
+        git_object *tree = NULL;
+        found = git->revparse_single(&tree, repository, name) == 0;
+        git->object_free(tree);
+    }
+    return found;
+}
+
+static enum in_git ask_git_about(const struct keep_scope *scope, const char *folder)
 {
     const struct libgit *git = libgit_load(NULL);
     auto_free char *parent = path_parent(folder);
@@ -46,9 +88,11 @@ static enum in_git ask_git_about(const char *folder)
     int ignored = 0;
     enum in_git answer = GIT_DOES_NOT_SAY;
     if (inside && git->repository_index(&index, repository) == 0) {
-        if (git->index_find_prefix(NULL, index, prefix) != GIT_ENOTFOUND)
+        if (git->index_find_prefix(NULL, index, prefix) != GIT_ENOTFOUND ||
+            (access(folder, F_OK) == 0 && was_tracked(scope, git, repository, inside)))
             answer = GIT_TRACKS_SOME;
-        else if (git->ignore_path_is_ignored(&ignored, repository, prefix) == 0 && ignored)
+        else if (git->ignore_path_is_ignored(&ignored, repository, prefix) == 0 && ignored &&
+                 !may_be_newly_ignored(scope, git->repository_commondir(repository), top, folder))
             answer = GIT_IGNORES_ALL;
     }
     git->index_free(index);
@@ -57,19 +101,19 @@ static enum in_git ask_git_about(const char *folder)
 }
 
 /* A name alone does not say so: people keep sources in build/ and notes in tmp/. */
-static bool holds_output(const char *folder)
+static bool holds_output(const struct keep_scope *scope, const char *folder)
 {
     return !TEXT_IN(path_name(folder), "tmp", "temp") &&
-           (has_mark_of_build_tool(folder) || ask_git_about(folder) == GIT_IGNORES_ALL);
+           (has_mark_of_build_tool(folder) || ask_git_about(scope, folder) == GIT_IGNORES_ALL);
 }
 
-static bool holds_nothing_tracked(const char *folder)
+static bool holds_nothing_tracked(const struct keep_scope *scope, const char *folder)
 {
-    return ask_git_about(folder) != GIT_TRACKS_SOME;
+    return ask_git_about(scope, folder) != GIT_TRACKS_SOME;
 }
 
 static bool is_made_at_will(struct keep_scope *scope, const char *folder,
-                            bool (*look)(const char *folder))
+                            bool (*look)(const struct keep_scope *scope, const char *folder))
 {
     pthread_mutex_lock(&scope->mutex);
     const bool *known = map_find(&scope->outputs, MAP_TEXT(folder));
@@ -78,7 +122,7 @@ static bool is_made_at_will(struct keep_scope *scope, const char *folder,
     if (known)
         return holds;
 
-    holds = look(folder);
+    holds = look(scope, folder);
     pthread_mutex_lock(&scope->mutex);
     if (scope->outputs.count >= OUTPUTS_MAX)
         map_free(&scope->outputs);

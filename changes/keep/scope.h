@@ -13,6 +13,9 @@ struct keep_scope {
     pthread_mutex_t mutex;
     /* Of each folder that is named like output or dependencies, whether that is what it holds. */
     struct map outputs;
+    /* When the session began, by the clock of files; or 0. What it does to git's ignore files or
+     * index does not make a folder of the user's disposable. */
+    int64_t began_ns;
 };
 
 /* Looks at files only the first time that it meets such a folder. */

@@ -15,7 +15,6 @@
 
 enum {
     LOG_ROOM_STEP = 64 << 10,
-    NS_PER_MS = 1000000,
 };
 
 static char *store_path(const char *name)

@@ -35,13 +35,16 @@ static bool needs_new_slot(const struct change *change)
     return change->after.mode && !change_is_directory_mode(change);
 }
 
-static int write_content(struct slot slot, const struct change *change)
+static int write_content(struct slot slot, const struct layer *layer, const struct change *change)
 {
     auto_close int fd =
         openat(slot.dir_fd, slot.name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
         return negative_errno();
     int result = write_all(fd, buf_text(&change->content), change->content.len);
+    auto_close int real_fd = files_open(layer->real_fd, change->path);
+    if (result >= 0 && real_fd >= 0)
+        result = files_copy_access_list(real_fd, fd);
     return result < 0 ? result : files_set_mode(slot.dir_fd, slot.name, change->after.mode);
 }
 
@@ -65,7 +68,7 @@ static int fill_slot(struct slot slot, const struct layer *layer, struct change 
     const char *source;
     int source_fd = layer_source(layer, change, &source);
     int result = change->flags & CHANGE_PARTIAL
-                     ? write_content(slot, change)
+                     ? write_content(slot, layer, change)
                      : files_copy(source_fd, source, &wanted, slot.dir_fd, slot.name);
     if (result >= 0 && !(change->flags & CHANGE_KEEPS_TIME))
         result = files_set_time(slot.dir_fd, slot.name, stamp_ns);

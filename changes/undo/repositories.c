@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "changes/classify.h"
 #include "changes/files.h"
+#include "changes/git/stashes.h"
 #include "changes/git/whole.h"
 #include "changes/keep/version.h"
 #include "changes/undo/list.h"
@@ -126,32 +127,6 @@ static bool is_worth_naming(const struct group *group, const struct undo_item *i
            (!strstr(part, "logs/") && TEXT_IN(path_name(part), "HEAD", "index", "tables.list"));
 }
 
-static void leave_together(const struct group *group)
-{
-    array_for_each(item, &group->items) {
-        if (is_ref(*item) && (*item)->is_conflict && was_only_packed(*item))
-            item_leave_quietly(*item);
-    }
-    auto_free char *head = xasprintf("%sHEAD", group->top + 1);
-    auto_free char *branch = read_branch(group->all->timeline->root_fd, head);
-    bool moved_on = checkout_has_moved_on(group, branch);
-    if (moved_on && branch)
-        hold_back(find_part(group, "", branch));
-    /* The stashes are the lines of their log. */
-    if (has_conflict(find_part(group, "logs/", "refs/stash")))
-        hold_back(find_part(group, "", "refs/stash"));
-    array_for_each(item, &group->items) {
-        if (moved_on && is_checkout_state(group, *item) && !S_ISDIR((*item)->wanted.mode))
-            hold_back(*item);
-        if (is_ref(*item) && (*item)->is_conflict)
-            hold_back(find_part(group, "logs/", part_of(group, *item)));
-    }
-    array_for_each(item, &group->items) {
-        if ((*item)->is_left && !is_worth_naming(group, *item))
-            item_leave_quietly(*item);
-    }
-}
-
 static void want_text(struct undo_items *all, struct undo_item *item, const char *text, size_t size)
 {
     auto_free char *name = xasprintf("%p", (void *)item);
@@ -164,6 +139,67 @@ static void want_text(struct undo_items *all, struct undo_item *item, const char
     struct error err;
     if (file_replace(dir_fd, item->contents.path, text, size, 0600, &err) < 0)
         item_leave(item, "%s", err.text);
+}
+
+static void pass_over(struct undo_item *item)
+{
+    item_leave_quietly(item);
+    if (item)
+        item->is_conflict = false;
+}
+
+/* Puts those that the session dropped in among the user's newer ones. False if it did more. */
+static bool bring_back_stashes(const struct group *group, struct undo_item *log)
+{
+    auto_buf struct buf old = { 0 };
+    auto_buf struct buf now = { 0 };
+    auto_buf struct buf merged = { 0 };
+    if (!log->contents.path ||
+        files_read(log->contents.dir_fd, log->contents.path, S_IFREG, GIT_FILE_SIZE_MAX, &old) <
+            0 ||
+        files_read(group->all->timeline->root_fd, item_path(log) + 1, S_IFREG, GIT_FILE_SIZE_MAX,
+                   &now) < 0)
+        return false;
+    int64_t dropped = log->wanted.size - log->last->after.size;
+    int64_t missing = stashes_merge(buf_text(&old), buf_text(&now), &merged);
+    if (dropped <= 0 || (missing && missing != dropped))
+        return false;
+    pass_over(log);
+    log->is_left = !missing;
+    if (missing)
+        want_text(group->all, log, merged.data, merged.len);
+    return true;
+}
+
+static void leave_together(const struct group *group)
+{
+    array_for_each(item, &group->items) {
+        if (is_ref(*item) && (*item)->is_conflict && was_only_packed(*item))
+            item_leave_quietly(*item);
+    }
+    auto_free char *head = xasprintf("%sHEAD", group->top + 1);
+    auto_free char *branch = read_branch(group->all->timeline->root_fd, head);
+    bool moved_on = checkout_has_moved_on(group, branch);
+    struct undo_item *tip = moved_on && branch ? find_part(group, "", branch) : NULL;
+    if (tip && !was_only_packed(tip))
+        item_leave(tip, "it is checked out, and the index or HEAD has changed since");
+    hold_back(tip);
+    /* The stashes are the lines of their log. */
+    struct undo_item *stashes = find_part(group, "logs/", "refs/stash");
+    if (has_conflict(stashes) && bring_back_stashes(group, stashes))
+        pass_over(find_part(group, "", "refs/stash"));
+    else if (has_conflict(stashes))
+        hold_back(find_part(group, "", "refs/stash"));
+    array_for_each(item, &group->items) {
+        if (moved_on && is_checkout_state(group, *item) && !S_ISDIR((*item)->wanted.mode))
+            hold_back(*item);
+        if (is_ref(*item) && (*item)->is_conflict)
+            hold_back(find_part(group, "logs/", part_of(group, *item)));
+    }
+    array_for_each(item, &group->items) {
+        if ((*item)->is_left && !is_worth_naming(group, *item))
+            item_leave_quietly(*item);
+    }
 }
 
 /* A line that starts with ^ belongs to the ref before it. */

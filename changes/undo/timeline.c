@@ -32,7 +32,8 @@ static void guess_end(const struct timeline *timeline, struct kept_change *chang
         return;
     change->is_unchanged = change->how == KEPT_COPY ? entry_is_untouched(&change->before, &now)
                                                     : version_is_unwritten(&change->before, &now);
-    change->is_open = entry_has_contents(&now) && now.changed_ns > timeline->active_ns;
+    change->is_open =
+        entry_has_contents(&now) && now.changed_ns - SIGN_OF_LIFE_NS > timeline->active_ns;
     change->after = now;
 }
 
@@ -57,7 +58,7 @@ int timeline_open(const struct kept_session *session, struct timeline **out, str
     auto_timeline struct timeline *timeline = xmalloc(sizeof(*timeline));
     *timeline = (struct timeline){
         .session = xstrdup(session->id),
-        .active_ns = session->is_running ? INT64_MAX : session->active_ns + SIGN_OF_LIFE_NS,
+        .active_ns = session->is_running ? INT64_MAX : session->active_ns,
         .store = { -1, -1, -1 },
         .root_fd = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC),
     };

@@ -125,8 +125,10 @@ static void explain_break(const struct trail *trail, struct undo_item *item,
     const struct path_changes *all = map_find(&trail->timeline->paths, MAP_TEXT(trail->path));
     const struct kept_change *newest = NULL;
     array_for_each(change, all)
-        newest = (*change)->is_unchanged ? newest : *change;
-    if (newest && newest != item->last && version_is_same(&newest->after, &item->now))
+        if (*change > item->last && !(*change)->is_unchanged &&
+            version_is_same(&(*change)->after, &item->now))
+            newest = *change;
+    if (newest)
         item_leave(item, "step %u changed it too: undo that first", newest->step);
     else if (undone)
         item_leave(item, "someone else changed it before step %u", undone->step);
@@ -135,11 +137,26 @@ static void explain_break(const struct trail *trail, struct undo_item *item,
                    item->now.mode ? "it has been changed since" : "it has been deleted since");
 }
 
-static void find_contents(const struct timeline *timeline, struct undo_item *item, bool force)
+/* If the path ever had other contents, what was built from those must come to look old. */
+static bool had_other_contents(const struct trail *trail)
 {
+    const struct entry *old = &trail->changes.items[0]->before;
+    array_for_each(change, &trail->changes) {
+        const struct entry *new = &(*change)->after;
+        if (new->mode && (new->size != old->size || new->modified_ns != old->modified_ns ||
+                          new->inode != old->inode))
+            return true;
+    }
+    return false;
+}
+
+static void find_contents(const struct trail *trail, struct undo_item *item, bool force)
+{
+    const struct timeline *timeline = trail->timeline;
     const struct kept_change *first = item->first;
-    item->keeps_time =
-        !item->now.mode || first->how == KEPT_MOVED || item->wanted.size > VERSION_DIGEST_SIZE_MAX;
+    item->keeps_time = S_ISDIR(item->wanted.mode) ? !item->now.mode
+                                                  : item->wanted.size > VERSION_DIGEST_SIZE_MAX ||
+                                                        !had_other_contents(trail);
     if (!entry_has_contents(&item->wanted) ||
         timeline_find_contents(timeline, first, false, &item->contents) ||
         (force && timeline_find_contents(timeline, first, true, &item->contents)))
@@ -176,7 +193,7 @@ static void trace_path(struct undo_items *items, const struct undo_request *requ
     }
     if (!request->force && follow(&trail, &item->now, &undone))
         explain_break(&trail, item, undone);
-    find_contents(timeline, item, request->force || first->is_incidental);
+    find_contents(&trail, item, request->force || first->is_incidental);
     if (item->is_left && (first->is_incidental || (!first->before.mode && !item->now.mode &&
                                                    !digest_is_set(&first->before.digest) &&
                                                    !digest_is_set(&item->now.digest))))
@@ -223,6 +240,20 @@ static void drop_new_incidentals(struct undo_items *items)
     }
 }
 
+/* A file that was moved to a named path goes back to where it came from, however it got there. */
+static void find_origins(const struct timeline *timeline, const struct undo_request *request,
+                         struct map *origins)
+{
+    for (size_t i = timeline->log.changes.count; i-- > 0;) {
+        const struct kept_change *move = &timeline->log.changes.items[i];
+        if (move->how != KEPT_MOVED || !move->where || move->is_unchanged)
+            continue;
+        const char *arrival = timeline->log.changes.items[move->where - 1].path;
+        if (is_named(request, arrival) || map_find(origins, MAP_TEXT(arrival)))
+            map_obtain(origins, MAP_TEXT(move->path), sizeof(bool));
+    }
+}
+
 void trace_paths(struct undo_items *items, const struct undo_request *request)
 {
     map_for_each(struct path_changes, changes, &items->timeline->paths)
@@ -230,9 +261,10 @@ void trace_paths(struct undo_items *items, const struct undo_request *request)
     drop_new_incidentals(items);
     if (!request->paths || !request->paths->count)
         return;
-    /* A file that was moved to a named path goes back to where it came from. */
+    auto_map struct map origins = { 0 };
+    find_origins(items->timeline, request, &origins);
     map_for_each(struct undo_item, item, &items->items) {
-        if (!is_named(request, item_path(item)) && !is_named(request, item->contents.holder)) {
+        if (!is_named(request, item_path(item)) && !map_find(&origins, MAP_TEXT(item_path(item)))) {
             free(item->contents.path);
             free(item->reason);
             map_remove(&items->items, item);

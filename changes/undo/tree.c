@@ -72,6 +72,16 @@ static bool provide_parents(struct undo_items *items, const struct item_list *li
     return changed;
 }
 
+/* A redo brings a file back by a rename, which counts as a change to it. */
+static bool is_users(const struct timeline *timeline, const char *path, const struct entry *now)
+{
+    if (S_ISDIR(now->mode) || now->changed_ns <= timeline->active_ns)
+        return false;
+    int64_t born_ns = files_birth_time(path);
+    return now->modified_ns > timeline->active_ns || born_ns > timeline->active_ns ||
+           !timeline->log.steps.count || born_ns / NS_PER_MS < timeline->log.steps.items[0].time_ms;
+}
+
 /* Whether all of it is made again at will, and was there before the session ended. What has been
  * left for a reason stays so, or the rounds would never end. */
 static bool list_disposable(const struct undo_items *items, const char *path, struct strv *out)
@@ -82,8 +92,7 @@ static bool list_disposable(const struct undo_items *items, const char *path, st
         return false;
     struct entry now;
     auto_strv struct strv names = { 0 };
-    if (files_inspect(timeline->root_fd, path + 1, &now) < 0 ||
-        now.changed_ns > timeline->active_ns ||
+    if (files_inspect(timeline->root_fd, path + 1, &now) < 0 || is_users(timeline, path, &now) ||
         (S_ISDIR(now.mode) && files_list(timeline->root_fd, path + 1, &names) < 0))
         return false;
     strv_add(out, path);

@@ -47,6 +47,7 @@ struct gate_call {
      * last. A new mode is in the second path's place. */
     uint64_t args[6];
     enum gate_file_op op;
+    bool sets_access_list; /* and so a mode */
     unsigned pointer_size;
 
     /* For connect, sendto and listen. The address is our copy; the caller may change its own. */

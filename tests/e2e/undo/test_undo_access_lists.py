@@ -1,6 +1,8 @@
 """A mode that is set through an access list, as `cp -p` and `setfacl` do it."""
 
+import os
 import stat
+import struct
 
 import pytest
 
@@ -59,3 +61,44 @@ def test_another_attribute_is_no_change(world, project):
     world.write("notes", "text")
     project.session(f"{PYTHON} -c \"import os; os.setxattr('notes', 'user.a', b'12345678')\"")
     assert not world.records("changes")
+
+
+LIST = "system.posix_acl_access"
+
+
+GROUP, ENTRY = 0x04, struct.Struct("<HHi")
+
+
+def share_with_one_user(file):
+    """Its mode then reads 660, though its group has no access."""
+    entries = [(0x01, 6, -1), (0x02, 6, 1), (GROUP, 0, -1), (0x10, 6, -1), (0x20, 0, -1)]
+    os.setxattr(file, LIST, struct.pack("<I", 2) + b"".join(ENTRY.pack(*e) for e in entries))
+
+
+def is_closed_to_its_group(file):
+    return mode(file) == 0o660 and (GROUP, 0, -1) in ENTRY.iter_unpack(os.getxattr(file, LIST)[4:])
+
+
+@pytest.mark.parametrize("change", ["echo more >>notes", "rm notes", "chmod 600 notes",
+                                    "FILE=notes {} path 6 4 4 4"])
+def test_a_file_comes_back_no_more_open_than_it_was(world, project, set_list, change):
+    file = world.write("notes", "text")
+    share_with_one_user(file)
+    project.session(change.format(set_list))
+    project.undo()
+    assert is_closed_to_its_group(file) and file.read_text() == "text"
+
+
+def test_a_list_that_the_session_added_goes(world, project, set_list):
+    file = world.write("notes", "text", 0o640)
+    project.session(f"FILE=notes {set_list} path 6 0 0 6")
+    project.undo()
+    assert LIST not in os.listxattr(file) and mode(file) == 0o640
+
+
+def test_an_apply_opens_no_file_to_its_group(world):
+    file = world.write("notes", "text")
+    share_with_one_user(file)
+    world.wrap("--stage", "sh", "-c", "echo more >>notes", check=True)
+    world.wrap("apply", "--all", "--yes", check=True)
+    assert is_closed_to_its_group(file) and file.read_text() == "textmore\n"

@@ -30,3 +30,35 @@ def test_in_a_project_that_was_deleted_it_says_where_to_go(world, project):
     assert "in the one above it" in world.run("sh", "-c", script).stderr
     project.undo(cwd=world.home)
     assert project.read("notes") == "mine\n"
+
+
+@pytest.mark.parametrize("steps", [
+    ["mv old new; echo more >>new"], ["echo more >>old", "mv old new"],
+    ["mv old between", "echo more >>between", "mv between new"],
+], ids=" / ".join)
+def test_a_new_name_takes_back_the_rename_and_the_edits(project, steps):
+    project.files({"old": "mine\n"})
+    before = project.tree()
+    project.session(*steps)
+    project.undo("new")
+    assert project.tree() == before
+
+
+@pytest.mark.parametrize("steps, looks_new", [
+    (["sed -i.bak s/0/7/ src/a.c"], True), (["echo 7 >src/a.c", "mv src lib"], True),
+    (["echo 7 >src/a.c", "rm src/a.c"], True), (["rm src/a.c"], False), (["mv src lib"], False),
+    (["chmod 600 src/a.c"], False),
+])
+def test_a_file_looks_new_to_make_if_it_had_other_contents(project, steps, looks_new):
+    project.files({"src/a.c": "0\n"})
+    project.sh("touch -d @1000 src/a.c")
+    project.session(*steps)
+    project.undo()
+    assert ((project.path / "src/a.c").stat().st_mtime > 1000) == looks_new
+
+
+def test_the_step_in_the_way_is_named_after_a_later_one_was_undone(project):
+    project.session("echo 1 >a", "echo 2 >a", "echo 3 >a")
+    project.undo("--step", project.step_of("echo 3"))
+    refusal = project.undo("--step", project.step_of("echo 1"), status=1).stderr
+    assert f"step {project.step_of('echo 2')} changed it too" in refusal

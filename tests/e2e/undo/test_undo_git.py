@@ -107,6 +107,26 @@ def test_a_new_repository_goes_whole_or_stays_whole(project):
     assert project.sh("git fsck; git log --format=%s") == "user\none\n"
 
 
+@pytest.mark.parametrize("dropping", ["git stash drop -q", "git stash drop -q stash@{1}",
+                                      "git stash clear"])
+def test_a_dropped_stash_comes_back_among_newer_ones(repo, dropping):
+    repo.sh("git stash -qm second")
+    repo.session(dropping)
+    repo.sh("echo later >a; git stash -qm later")
+    repo.undo()
+    listed = repo.sh("git stash list --format=%gs; git rev-parse -q stash@{2} stash 2>&1")
+    *names, oldest, newest = listed.splitlines()
+    assert names[:2] == ["On main: later", "On main: second"] and len(names) == 3
+    assert repo.sh(f"git show {oldest}:a {newest}:a") == "stashed\nlater\n"
+    assert "left alone" not in repo.undo().stderr
+
+
+def test_a_branch_that_stays_with_the_index_is_named(repo):
+    repo.session("git commit -qam agent")
+    repo.sh("git add new")
+    assert "refs/heads/main is left alone" in repo.undo(status=1).stderr
+
+
 def test_a_linked_worktree_s_commit_is_undone(world, repo):
     repo.sh("git worktree add -q ../linked side")
     before, linked = refs(repo), world.home / "linked"

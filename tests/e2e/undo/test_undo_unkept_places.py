@@ -1,0 +1,67 @@
+"""Nothing of the user's is lost at the border between what is kept and what is not."""
+
+import pytest
+
+
+@pytest.mark.parametrize("ignoring", [
+    "echo out/ >.gitignore", "echo out >>.git/info/exclude", "echo /out >sub/.gitignore",
+    "mkdir -p ~/.config/git; echo out >~/.config/git/ignore",
+])
+def test_a_folder_that_the_session_ignores_first_is_still_kept(project, ignoring):
+    project.files({"sub/out/results.csv": "mine"})
+    project.sh("git init -q")
+    project.session(ignoring, "rm -r sub/out")
+    project.undo()
+    assert project.read("sub/out/results.csv") == "mine"
+
+
+@pytest.mark.parametrize("folder", ["build", "node_modules"])
+@pytest.mark.parametrize("more", ["true", "git commit -qm untrack"])
+def test_so_is_one_that_it_untracks_first(project, folder, more):
+    project.files({f"{folder}/release.sh": "one\n", ".gitignore": folder})
+    project.sh(f"git init -q; git add -f .; git commit -qm one; echo two >>{folder}/release.sh")
+    project.session(f"git rm -rqf --cached {folder}", more, f"rm -r {folder}")
+    project.undo()
+    assert project.read(f"{folder}/release.sh") == "one\ntwo\n"
+
+
+def test_output_that_the_session_ignores_and_then_makes_is_not_kept(project):
+    project.sh("git init -q")
+    project.session("echo dist >.gitignore", "mkdir dist; echo 1 >dist/app.js")
+    assert project.changed() == {".gitignore": "created"}
+
+
+@pytest.mark.parametrize("move", ["mv dist/app.tgz .", "mv dist old", "mv node_modules old",
+                                  "mv ../.cache/data.csv .; echo more >>data.csv"])
+def test_what_is_moved_out_of_an_unkept_place_goes_back(world, project, move):
+    project.files({"dist/app.tgz": "1", "node_modules/a/i.js": "2", "../.cache/data.csv": "3",
+                   ".gitignore": "dist"})
+    project.sh("git init -q")
+    before = project.tree()
+    project.session(move)
+    project.undo()
+    assert project.tree() == before and project.read("../.cache/data.csv") == "3"
+
+
+def test_unless_the_session_made_it_there(world, project):
+    world.mkdir(world.home / ".cache")
+    project.session("echo 1 >../.cache/draft", "mv ../.cache/draft new")
+    project.undo()
+    assert project.tree() == {} and not list((world.home / ".cache").iterdir())
+
+
+@pytest.mark.parametrize("adding", ["echo mine >new/venv/notes", "mv notes new/venv"])
+def test_what_the_user_adds_there_at_once_stays(project, adding):
+    project.files({"notes": "mine\n"})
+    project.session("mkdir -p new/venv; echo 1 >new/a")
+    project.sh(f"sleep 0.02; {adding}")
+    assert "it holds new/venv" in project.undo(status=1).stderr
+    assert project.read("new/venv/notes") == "mine\n"
+
+
+def test_dependencies_that_a_redo_brought_back_go_again(project):
+    project.session("mkdir -p new/node_modules/a; sleep 0.02; echo 1 >new/node_modules/a/i.js")
+    project.undo()
+    project.undo("--redo")
+    project.undo()
+    assert project.tree() == {}
