@@ -11,13 +11,11 @@
 #include "base/shared/places_tree.h"
 #include "base/text.h"
 
-/* Histories, and all from secrets to our own files. */
-#define GUARDED (PLACE_BIT(PLACE_HISTORY) | (PLACE_BIT(PLACE_OWN + 1) - PLACE_BIT(PLACE_SECRET)))
-
 /* Programs fill these, with thousands of folders, and with links to their interpreters. */
-#define UNSEARCHED                                                                                 \
-    ".git|node_modules|site-packages|__pycache__|venv|.venv*|virtenv|cliextensions|marketplaces|"  \
-    "cache|*-cache|logs"
+#define UNSEARCHED "site-packages|__pycache__|venv|.venv*|virtenv|cliextensions|marketplaces"
+/* What people link into a browser's store, and its like, and is no secret. */
+#define SETTINGS_IN_STORES                                                                         \
+    "*.ini|*.js|*.css|*.toml|*.conf|chrome|native-messaging-hosts|NativeMessagingHosts"
 
 enum {
     FOLDERS_MAX = 2000
@@ -28,6 +26,7 @@ struct search {
     struct strv folders; /* the shallowest first */
     struct strv reached; /* real paths of the folders that links have led to */
     struct strv *links;
+    bool is_store;
 };
 
 /* Returns NULL for what is no file or folder of the user's, and for a missing one, its link. */
@@ -61,19 +60,27 @@ static bool note_link(struct search *search, const char *link)
     return true;
 }
 
+static bool is_worth_searching(const struct search *search, const char *folder)
+{
+    const struct place_row *row = places_find(search->places, folder);
+    return search->folders.count < FOLDERS_MAX && !(row && row->kind == PLACE_SCRATCH) &&
+           !glob_any_matches(UNSEARCHED, path_name(folder), strlen(path_name(folder)));
+}
+
 static void search_folder(struct search *search, const char *folder, bool goes_deeper)
 {
     auto_dir DIR *listing = opendir(folder);
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        if (entry->d_type == DT_REG || TEXT_IN(entry->d_name, ".", "..", ".git", "node_modules"))
+        if (entry->d_type == DT_REG || TEXT_IN(entry->d_name, ".", "..", ".git", "node_modules") ||
+            (search->is_store &&
+             glob_any_matches(SETTINGS_IN_STORES, entry->d_name, strlen(entry->d_name))))
             continue;
         auto_free char *path = path_join(folder, entry->d_name);
         struct stat st = { .st_mode = DTTOIF(entry->d_type) };
         if (entry->d_type == DT_UNKNOWN && lstat(path, &st) < 0)
             continue;
         bool is_folder = S_ISLNK(st.st_mode) ? note_link(search, path) : S_ISDIR(st.st_mode);
-        if (is_folder && goes_deeper && search->folders.count < FOLDERS_MAX &&
-            !glob_any_matches(UNSEARCHED, entry->d_name, strlen(entry->d_name)))
+        if (is_folder && goes_deeper && is_worth_searching(search, path))
             strv_push(&search->folders, take_ptr(&path));
     }
 }
@@ -81,7 +88,7 @@ static void search_folder(struct search *search, const char *folder, bool goes_d
 void place_links_list(const struct places *places, const char *directory, struct strv *out)
 {
     const struct place_row *row = places_find(places, directory);
-    struct search search = { places, .links = out };
+    struct search search = { places, .links = out, .is_store = row && row->link_levels };
     strv_add(&search.folders, directory);
     strv_add(&search.reached, directory);
     size_t done = 0;
@@ -97,9 +104,9 @@ static void add_target(struct places *places, const char *real, struct name *tre
 {
     const struct root *root = places_root_of(places, real);
     const struct place_row *row = name_find_row(root->tree, real + root->length);
-    unsigned had = row ? PLACE_BIT(row->kind) & GUARDED : 0, gets = name_kinds(tree);
+    unsigned had = row ? PLACE_BIT(row->kind) & PLACES_GUARDED : 0, gets = name_kinds(tree);
     bool would_lift = had & ~gets && (had == PLACE_BIT(PLACE_OWN) || !(gets & PLACES_OF_LOGINS));
-    if (!would_lift && !(name_kinds_below(root->tree, real + root->length) & GUARDED) &&
+    if (!would_lift && !(name_kinds_below(root->tree, real + root->length) & PLACES_GUARDED) &&
         !path_below(places->home, real))
         places_add_root(places, places_keep(places, xstrdup(real)), tree, true);
 }
@@ -120,7 +127,7 @@ static void follow_links_below(struct places *places, const char *directory,
     place_links_list(places, directory, &links);
     array_for_each(link, &links) {
         const struct place_row *row = name_find_row(tree, path_below(*link, directory));
-        if (!(PLACE_BIT(row->kind) & GUARDED))
+        if (!(PLACE_BIT(row->kind) & PLACES_GUARDED))
             continue;
         struct name *leaf = places_new_name(places);
         *leaf = (struct name){ .row = row };
@@ -140,10 +147,10 @@ static void follow(struct places *places, const char *path, unsigned char type, 
         add_link(places, path, name);
     if (type == DT_REG)
         return;
-    if (name_kinds_below(name, "") & GUARDED)
+    if (name_kinds_below(name, "") & PLACES_GUARDED)
         follow_links_in(places, real ?: path, name);
     /* Our own folders are large, and their links are added by whoever reads them. */
-    if (name->row && PLACE_BIT(name->row->kind) & GUARDED & ~PLACE_BIT(PLACE_OWN))
+    if (name->row && PLACE_BIT(name->row->kind) & PLACES_GUARDED & ~PLACE_BIT(PLACE_OWN))
         follow_links_below(places, real ?: path, name);
 }
 
@@ -198,11 +205,4 @@ void places_follow_links(struct places *places)
 bool places_is_linked(const struct places *places, const char *path)
 {
     return places_root_of(places, path)->is_link;
-}
-
-void places_list_linked(const struct places *places, struct strv *out)
-{
-    array_for_each(root, &places->roots)
-        if (root->is_link && root->tree->row && PLACE_BIT(root->tree->row->kind) & GUARDED)
-            strv_add(out, root->path);
 }

@@ -301,17 +301,26 @@ static const struct place_row *row_by_name(const struct places *places, const ch
     return row ? row : inside;
 }
 
+/* A project may lie anywhere, even in /tmp or among start-up files, and is then no less somebody's
+ * work. A guarded place that lies in the project stays guarded. */
+static bool wins_over_project(const struct places *places, const struct root *root,
+                              const struct place_row *row)
+{
+    if (!row || !(PLACE_BIT(row->kind) & PLACES_GUARDED))
+        return false;
+    if (root->is_link || PLACE_BIT(row->kind) & (PLACES_OF_LOGINS | PLACE_BIT(PLACE_OWN)))
+        return true;
+    const struct root *around = places_root_of(places, places->project);
+    return name_find_row(around->tree, places->project + around->length) != row;
+}
+
 static const struct place_row *find_built_in(const struct places *places, const char *path)
 {
     const struct root *root = places_root_of(places, path);
     const char *rest = path + root->length + (path[root->length] == '/');
     const struct place_row *row = name_find_row(root->tree, rest);
-    unsigned kind = row ? PLACE_BIT(row->kind) : 0;
-
-    /* A project may lie anywhere, even in /tmp, and is then no less somebody's work. */
     const char *in_project = places->project ? path_below(path, places->project) : NULL;
-    if (in_project && !(kind & (PLACES_OF_LOGINS | PLACE_BIT(PLACE_OWN))) &&
-        !(root->is_link && kind >= PLACE_BIT(PLACE_SECRET))) {
+    if (in_project && !wins_over_project(places, root, row)) {
         row = name_find_row(&places->in_project, in_project);
         return row ? row : row_by_name(places, in_project);
     }

@@ -44,6 +44,9 @@ enum place {
 #define PLACE_BIT(kind) (1U << (kind))
 #define PLACES_OF_LOGINS                                                                           \
     (PLACE_BIT(PLACE_CREDENTIAL) | PLACE_BIT(PLACE_PASSWORD) | PLACE_BIT(PLACE_KEY))
+/* Histories, and all from secrets to our own files. */
+#define PLACES_GUARDED                                                                             \
+    (PLACE_BIT(PLACE_HISTORY) | (PLACE_BIT(PLACE_OWN + 1) - PLACE_BIT(PLACE_SECRET)))
 
 /*
  * A path stands for all that is below it too, and the longest that fits counts. It starts at the
@@ -88,8 +91,6 @@ const struct place_row *places_find(const struct places *places, const char *pat
 unsigned places_below(const struct places *places, const char *directory);
 /* Whether the path has its row because a link leads there. */
 bool places_is_linked(const struct places *places, const char *path);
-/* Adds the targets of the links that are guarded as a whole. */
-void places_list_linked(const struct places *places, struct strv *out);
 /* `program` is a name or a path. */
 bool place_is_owner(const struct place_row *row, const char *program);
 

@@ -26,8 +26,8 @@ const struct place_row place_rows[] = {
     { PLACE_KEY, "~/.gnupg|$GNUPGHOME", GNUPG, .is_mixed = true },
     { PLACE_KEY, "~/.gnupg/private-keys-v1.d|~/.gnupg/secring.gpg|~/.gnupg/openpgp-revocs.d|"
                  "$GNUPGHOME/private-keys-v1.d|$GNUPGHOME/secring.gpg", GNUPG },
-    { PLACE_USER, "~/.gnupg/*.conf|~/.gnupg/pubring*" },
-    { PLACE_KEY, "~/.password-store", GNUPG "|pass|gopass|git" },
+    { PLACE_USER, "~/.gnupg/*.conf|~/.gnupg/pubring*|$GNUPGHOME/*.conf|$GNUPGHOME/pubring*" },
+    { PLACE_KEY, "~/.password-store|$PASSWORD_STORE_DIR", GNUPG "|pass|gopass|git" },
     { PLACE_KEY, "~/.local/share/keyrings|~/.local/share/kwalletd", "gnome-keyring*|kwalletd*" },
     { PLACE_KEY, "~/.config/op|~/.config/1Password", "op|op-*|1password*", .link_levels = 2 },
     { PLACE_KEY, "~/.config/Bitwarden*", "bw|bitwarden*", .link_levels = 2 },
@@ -36,8 +36,6 @@ const struct place_row place_rows[] = {
       .link_levels = 2 },
     { PLACE_KEY, "~/.mozilla|~/.config/mozilla|~/.librewolf|~/.zen|~/.thunderbird|~/snap/firefox|"
                  "~/snap/thunderbird", FIREFOX, .link_levels = 3 },
-    { PLACE_STARTUP, "~/.mozilla/firefox/*/user.js|~/.mozilla/firefox/*/chrome|"
-                     "~/.mozilla/native-messaging-hosts", FIREFOX },
     { PLACE_KEY, "~/.config/google-chrome*|~/.config/chromium|~/.config/BraveSoftware|"
                  "~/.config/microsoft-edge|~/.config/vivaldi|~/.config/opera|~/snap/chromium|"
                  "~/snap/brave", CHROMIUM, .link_levels = 2 },
@@ -123,7 +121,9 @@ const struct place_row place_rows[] = {
       "~/.xsessionrc|~/.pam_environment|~/.config/autostart|~/.config/systemd|"
       "~/.local/share/systemd|~/.config/environment.d|~/Library/LaunchAgents|~/.config/i3|"
       "~/.config/sway|~/.config/hypr|~/.tmux.conf|~/.vimrc|~/.vim/plugin|~/.config/nvim/init.*|"
-      "~/.config/nvim/lua|~/.config/nvim/plugin|~/.emacs|~/.emacs.d/init.el|"
+      "~/.config/nvim/lua|~/.config/nvim/plugin|~/.config/nvim/ftplugin|~/.config/nvim/after|"
+      "~/.vim/vimrc|~/.vim/after|~/.config/tmux/tmux.conf|~/.emacs|~/.emacs.d/*init.el|"
+      "~/.config/emacs/*init.el|"
       "~/.config/direnv/direnvrc|~/.local/lib/python*/site-packages/*customize.py|"
       "/etc/cron*|/var/spool/cron|/etc/systemd|/etc/profile*|/etc/bash.bashrc|/etc/rc.local|"
       "/etc/init.d|/etc/ld.so.preload" },

@@ -153,19 +153,12 @@ static int open_stage(const struct session_info *info, const struct session_requ
     return result < 0 ? result : stage_lock(*out, err);
 }
 
-/* In a repository of dotfiles, these are the user's settings under other names. */
-static void protect_linked_settings(struct stage *stage)
+static void protect_linked_policy(struct stage *stage)
 {
-    const char *project = stage_project(stage);
-    auto_free char *home = dirs_home();
-    auto_places struct places *places = places_new(home, project, environ);
-    agents_add_places(places, home, environ);
-    places_follow_links(places);
     auto_strv struct strv targets = { 0 };
-    places_list_linked(places, &targets);
     dirs_list_linked_config(&targets);
     array_for_each(target, &targets)
-        if (path_below(*target, project))
+        if (path_below(*target, stage_project(stage)))
             protection_add_path(stage, *target);
 }
 
@@ -175,7 +168,7 @@ void stage_protect(struct stage *stage, const struct policy *policy)
         protection_add_pattern(stage, policy->stage.protected_paths.items[i]);
     for (size_t i = 0; i < policy->jail.protect.count; i++)
         protection_add_path(stage, policy->jail.protect.items[i]);
-    protect_linked_settings(stage);
+    protect_linked_policy(stage);
 }
 
 /* The run may have put hooks in any repository that it names by a path. */
@@ -219,6 +212,25 @@ static bool is_harmless_git_file(const struct stage *stage, const struct change 
     return !risk;
 }
 
+/* In a repository of dotfiles, these are the user's settings and keys. */
+static void mark_guarded_places(const struct stage *stage, struct changes *changes)
+{
+    auto_free char *home = dirs_home();
+    auto_places struct places *places = places_new(home, stage_project(stage), environ);
+    agents_add_places(places, home, environ);
+    places_follow_links(places);
+    changes_for_each(change, changes) {
+        auto_free char *path = path_join(stage_project(stage), change->name);
+        const struct place_row *row = places_find(places, path);
+        /* What is known by its name alone has been classified already. */
+        unsigned kinds = row && !text_starts(row->paths ?: "", "**/") ? PLACE_BIT(row->kind) : 0;
+        if (S_ISLNK(change->after.mode))
+            kinds |= places_below(places, path);
+        if (kinds & PLACES_GUARDED && !classify_git_directory(change->name))
+            change->flags |= CHANGE_PROTECTED;
+    }
+}
+
 void stage_mark_protected(const struct stage *stage, struct changes *changes)
 {
     changes_for_each(change, changes) {
@@ -226,6 +238,8 @@ void stage_mark_protected(const struct stage *stage, struct changes *changes)
             change->flags &= ~(unsigned)CHANGE_PROTECTED;
     }
     protection_mark(stage, changes);
+    if (changes->count)
+        mark_guarded_places(stage, changes);
 }
 
 static int begin_as_owner(void *context, struct error *err)

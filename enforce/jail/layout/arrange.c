@@ -190,6 +190,19 @@ static bool is_entry_of_mirror(const struct arrangement *arrangement, const char
     return mount->kind == JAIL_MIRROR && !strchr(path_below(path, mount->target), '/');
 }
 
+/* What git then says, "unsupported file type", leads nobody here. */
+static void tell_of_link_into_project(struct arrangement *arrangement, const char *link,
+                                      const char *real)
+{
+    const char *inside = path_below(real, arrangement->needs->project);
+    if (!inside || arrangement->has_told_of_link || arrangement->lifts_nothing)
+        return;
+    arrangement->has_told_of_link = true;
+    say("the jail hides %s, as %s leads to it. If git stumbles over such a file, lend it with "
+        "--allow-read",
+        inside, link);
+}
+
 bool arrange_hide(struct arrangement *arrangement, const char *path, unsigned flags)
 {
     struct jail_layout *layout = arrangement->layout;
@@ -218,6 +231,8 @@ bool arrange_hide(struct arrangement *arrangement, const char *path, unsigned fl
     arrange_pin_parents(arrangement, real);
     if (visible)
         jail_plan_add(&layout->plan, &mask);
+    if (visible && state == -ELOOP)
+        tell_of_link_into_project(arrangement, path, real);
     return true;
 }
 

@@ -10,7 +10,8 @@ struct arrangement {
     struct jail_layout *layout;
     const struct places *places;
     struct strv home_entries; /* their paths */
-    bool lifts_nothing;       /* for what the user cannot lift by a grant */
+    bool has_told_of_link;
+    bool lifts_nothing; /* for what the user cannot lift by a grant */
 };
 
 /* What the command can do to the host's file at a path. */

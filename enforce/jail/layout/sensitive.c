@@ -23,7 +23,8 @@ void arrange_lent_directories(struct arrangement *arrangement)
         bool wanted = !arrange_is_absent(arrangement, *path) && stat(*path, &st) == 0 &&
                       S_ISDIR(st.st_mode) && is_lent(arrangement, *path);
         auto_free char *real = wanted ? realpath(*path, NULL) : NULL;
-        if (real && arrange_is_visible(arrangement, real))
+        if (real && arrange_is_visible(arrangement, real) &&
+            !path_below(real, arrangement->needs->project))
             JAIL_ADD(&arrangement->layout->plan, .kind = JAIL_OVERLAY, .target = real,
                      .flags = JAIL_WRITABLE | JAIL_BEST_EFFORT);
     }
@@ -60,7 +61,7 @@ static void list_linked_secrets(const struct arrangement *arrangement, const cha
     /* Such as ~/.aws/config, which goes only because its folder does. */
     for (size_t i = links->count; i-- > 0;) {
         const struct place_row *row = places_find(arrangement->places, links->items[i]);
-        if (row && (row->kind == PLACE_USER || row->kind == PLACE_STARTUP))
+        if (row && row->kind == PLACE_USER)
             strv_remove(links, i);
     }
 }

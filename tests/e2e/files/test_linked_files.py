@@ -21,6 +21,9 @@ LINKS = [
     (".config/fish/conf.d/path.fish", "a"),
     (".config/systemd/user/sync.service", "a"),
     (".config/nvim/lua/me/plugins/git/init.lua", "a"),
+    (".config/tmux/tmux.conf", "a"),
+    (".claude/skills/clear-cache/SKILL.md", "a"),
+    (".password-store/logs/me.gpg", "r"),
     (".local/lib/python3.11/site-packages/usercustomize.py", "a"),
     (".gnupg/private-keys-v1.d/old/1234.key", "r"),
     (".password-store/work/mail/me.gpg", "r"),
@@ -68,7 +71,10 @@ def test_so_is_one_in_a_folder_that_a_variable_moved(world, variable, name, wher
 
 
 @pytest.mark.parametrize("level", [[], ["--jail"]])
-@pytest.mark.parametrize("name", [".azure/venv/bin/python", ".mozilla/firefox/a.default/user.js"])
+@pytest.mark.parametrize("name", [
+    ".azure/venv/bin/python", ".mozilla/firefox/profiles.ini", ".zen/a/chrome/userChrome.css",
+    ".config/google-chrome/NativeMessagingHosts/a.json", ".config/1Password/ssh/agent.toml",
+])
 def test_what_is_no_secret_stays_readable_though_linked_from_among_them(world, name, level):
     world.policy("jail: {grants: {cloud: false}}")
     real = world.write(world.home / "store/a", "dummy")
@@ -86,7 +92,7 @@ def test_a_jail_protects_hundreds_of_targets(world):
 
 def test_a_link_that_is_not_looked_for_is_guarded_by_its_own_name(world):
     real = world.write(world.home / "store/a", "dummy")
-    name = ".config/nvim/lua/cache/init.lua"
+    name = ".config/nvim/lua/venv/init.lua"
     assert not opens(world, link(world, name, real), "a")
     assert not opens(world, f"../{name}", "a") and real.read_text() == "dummy"
 
@@ -167,6 +173,54 @@ def test_a_staged_change_to_a_target_is_protected(world, name):
     assert real.read_text() == ""
     world.wrap("apply", "--all", "--yes", "--force-protected", check=True)
     assert real.read_text() == "changed"
+
+
+IN_CONFIG = ["git/config", "nvim/lua/me/init.lua", "fish/config.fish", "systemd/user/a.service"]
+
+
+@pytest.mark.parametrize("layout", ["linked", "moved", "itself"])
+def test_start_up_files_are_guarded_in_a_project_that_holds_them(world, layout):
+    config = world.mkdir(world.home / ".config" if layout == "itself" else "config")
+    if layout == "linked":
+        link(world, ".config", config)
+    elif layout == "moved":
+        world.env["XDG_CONFIG_HOME"] = str(config)
+    else:
+        world.project = config
+    files = [world.write(config / name, "") for name in [*IN_CONFIG, "nvim/README.md"]]
+    assert [opens(world, file, "a") for file in files] == [False] * len(IN_CONFIG) + [True]
+    world.wrap("--stage", "--audit-only", "tee", *files, input="staged", check=True)
+    world.wrap("apply", "--all", "--yes", "--skip-blocked")
+    assert [file.read_text() for file in files] == [""] * len(IN_CONFIG) + ["staged"]
+
+
+def test_a_project_that_lies_among_start_up_files_is_ordinary_work(world):
+    world.project = world.mkdir(world.home / ".config/fish/plugin")
+    assert opens(world, world.write("a.fish", ""), "a")
+
+
+def test_a_jail_drops_no_edit_to_lent_settings_in_the_project(world):
+    config = world.write("aws/config", "")
+    link(world, ".aws", config.parent)
+    assert opens(world, config, "a", "--jail") and config.read_text() == "changed"
+
+
+def test_a_jail_says_once_that_it_hides_files_of_the_project(world):
+    for name in "ab":
+        link(world, f".password-store/{name}.gpg", world.write(f"store/{name}.gpg", "dummy"))
+    (line,) = world.wrap("--jail", "true").stderr.splitlines()
+    assert "the jail hides store/" in line and "--allow-read" in line
+
+
+@pytest.mark.parametrize("variable, name, is_secret", [
+    ("PASSWORD_STORE_DIR", "a.gpg", True), ("GNUPGHOME", "private-keys-v1.d/a.key", True),
+    ("GNUPGHOME", "gpg.conf", False),
+])
+@pytest.mark.parametrize("level", [[], ["--jail", "--audit-only"]])
+def test_a_moved_store_is_treated_as_the_usual_one(world, variable, name, is_secret, level):
+    file = world.write(world.home / "moved" / name, "dummy")
+    world.env[variable] = str(world.home / "moved")
+    assert opens(world, file, "r", *level) != is_secret
 
 
 def test_a_skill_in_python_runs_unasked_and_leaves_no_cache(world):
