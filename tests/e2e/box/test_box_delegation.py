@@ -202,6 +202,8 @@ def test_what_must_not_be_handed_over_is_refused_before_a_child_starts(world, ne
     for name in (".ssh/config", ".config/gh/hosts.yml", "dotfiles/aws/credentials"):
         world.write(world.home / name, "dummy")
     (world.home / ".aws").symlink_to("dotfiles/aws")
+    linked = world.mkdir(world.home / ".config/shadow-wrap/policy.d") / "mine.yaml"
+    linked.symlink_to(world.write("../settings/mine.yaml", "{}"))
     (world.project / "link").symlink_to(world.home / ".ssh")
     for name in ("key", "../keys/a", "../work/hidden", "secrets.yaml", ".env.production"):
         world.write(name, KEY if name == "key" else "dummy")
@@ -211,7 +213,8 @@ def test_what_must_not_be_handed_over_is_refused_before_a_child_starts(world, ne
     client = quick(network={"deny": ["denied.test"]}, box={"refuse": ["secrets.yaml"]},
                    jail={"hide": ["~/work/hidden"]})
 
-    for path in ("~", "/", "~/.ssh", "link", "~/.config/gh", "~/dotfiles", "~/keys", "~/work"):
+    for path in ("~", "/", "~/.ssh", "link", "~/.config/gh", "~/dotfiles", "~/keys", "~/work",
+                 "~/settings"):
         assert "refused to hand over" in client.call("sandbox_run", path=path, task="Go")["error"]
     for cause, arguments in [
         ("credentials", {"paths": ["link/config"]}),

@@ -1,10 +1,11 @@
 import subprocess
 import tempfile
+from pathlib import Path
 
 import pytest
 
 from support.jail import Conversation
-from support.world import is_alive, wait_for
+from support.world import descendants, is_alive, stopped, wait_for
 
 FETCH = "curl -sf --max-time 60 https://{}/"
 
@@ -128,3 +129,16 @@ def test_lockdown_rule_counts_however_its_program_is_started(world, command):
     world.write("script", "#!/usr/bin/perl\n", 0o755)
     world.wrap("sh", world.write("steps", f"{command}\n:\n"))
     assert world.records("lockdown", rule="trip")
+
+
+@pytest.mark.release_only
+def test_a_lockdown_that_the_jail_does_not_carry_out_is_no_success(jail, world):
+    jail.plant(["~/.aws/credentials"])
+    shell = converse(world, "--jail")
+    shell.ask("true")
+    (init,) = wait_for(lambda: [pid for pid in descendants(world.started[-1].pid)
+                                if Path(f"/proc/{pid}/comm").read_text() == "jail-init\n"])
+    with stopped(init):
+        result = world.wrap("lockdown")
+    assert result.returncode == 1 and "not yet complete" in result.stderr
+    world.wrap("lockdown", check=True)

@@ -156,14 +156,19 @@ def git_work(chance, who, count):
 def test_random_work_on_both_sides_loses_no_ref_of_the_user_s(world, repo, seed):
     chance = random.Random(seed)
     start = refs(repo)
-    repo.session(git_work(chance, "agent", 3), git_work(chance, "agent", 2))
+    session = repo.start()
+    session.step(git_work(chance, "agent", 3))
+    between = refs(repo)
+    session.step(git_work(chance, "agent", 2))
+    session.end()
     ended = refs(repo)
     repo.sh(git_work(chance, "user", 2))
     theirs = refs(repo)
     result = world.wrap("undo", "--yes")
     undone = refs(repo)
     for ref in {*start, *ended, *theirs, *undone}:
-        if theirs.get(ref) != ended.get(ref) and theirs.get(ref):
+        # To take the last step back by hand is no work of the user's.
+        if theirs.get(ref) not in (ended.get(ref), between.get(ref), None):
             assert undone.get(ref) == theirs[ref], ref
         elif result.returncode == 0 and theirs.get(ref) == ended.get(ref):
             assert undone.get(ref) == start.get(ref), ref
