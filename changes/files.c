@@ -22,6 +22,8 @@ enum {
     ACCESS_ENTRIES_MAX = 1024,
 };
 
+static const char access_list_name[] = "system.posix_acl_access";
+
 static int open_plainly(int root_fd, const char *path, int flags)
 {
     return open_resolved(root_fd, path, flags | O_CLOEXEC, 0,
@@ -200,14 +202,18 @@ static bool names_a_stranger(const struct posix_acl_xattr_entry *entry)
     return (tag == ACL_USER || tag == ACL_GROUP) && le32toh(entry->e_id) == UINT32_MAX;
 }
 
+bool files_has_access_list(const char *path)
+{
+    return lgetxattr(path, access_list_name, NULL, 0) > 0;
+}
+
 int files_copy_access_list(int from_fd, int to_fd)
 {
-    static const char name[] = "system.posix_acl_access";
     struct {
         struct posix_acl_xattr_header header;
         struct posix_acl_xattr_entry entries[ACCESS_ENTRIES_MAX];
     } list;
-    ssize_t size = fgetxattr(from_fd, name, &list, sizeof(list));
+    ssize_t size = fgetxattr(from_fd, access_list_name, &list, sizeof(list));
     if (size <= 0)
         return size < 0 && errno == ERANGE ? -E2BIG : 0;
     size_t count = 0, all = ((size_t)size - sizeof(list.header)) / sizeof(list.entries[0]);
@@ -215,7 +221,7 @@ int files_copy_access_list(int from_fd, int to_fd)
         if (!names_a_stranger(&list.entries[i]))
             list.entries[count++] = list.entries[i];
     size_t kept = sizeof(list.header) + count * sizeof(list.entries[0]);
-    return fsetxattr(to_fd, name, &list, kept, 0) < 0 ? negative_errno() : 0;
+    return fsetxattr(to_fd, access_list_name, &list, kept, 0) < 0 ? negative_errno() : 0;
 }
 
 static int copy_file(int root_fd, const char *path, int dir_fd, const char *name)
@@ -226,6 +232,16 @@ static int copy_file(int root_fd, const char *path, int dir_fd, const char *name
     auto_close int to_fd = openat(dir_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     int result = to_fd < 0 ? negative_errno() : copy_bytes(from_fd, to_fd);
     return result < 0 ? result : files_copy_access_list(from_fd, to_fd);
+}
+
+/* Where only the log knows of the directory, there is none to copy. */
+static int copy_directory(int root_fd, const char *path, int dir_fd, const char *name)
+{
+    if (mkdirat(dir_fd, name, 0700) < 0)
+        return negative_errno();
+    auto_close int from_fd = files_open_directory(root_fd, path);
+    auto_close int to_fd = from_fd < 0 ? -1 : files_open_directory(dir_fd, name);
+    return to_fd < 0 ? 0 : files_copy_access_list(from_fd, to_fd);
 }
 
 static int copy_link(int root_fd, const char *path, int dir_fd, const char *name)
@@ -244,7 +260,7 @@ int files_copy_contents(int root_fd, const char *path, mode_t mode, int dir_fd, 
     if (S_ISLNK(mode))
         return copy_link(root_fd, path, dir_fd, name);
     if (S_ISDIR(mode))
-        return mkdirat(dir_fd, name, 0700) < 0 ? negative_errno() : 0;
+        return copy_directory(root_fd, path, dir_fd, name);
     if (!S_ISFIFO(mode) && !S_ISSOCK(mode))
         return -EPERM;
     return mknodat(dir_fd, name, mode & S_IFMT, 0) < 0 ? negative_errno() : 0;

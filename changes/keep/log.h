@@ -19,7 +19,7 @@ enum {
 
 /* Where the earlier contents are. */
 enum kept_how {
-    /* There were none: no file, or a directory. */
+    /* There were none: no file, or a directory without an access list. */
     KEPT_NOTHING,
     KEPT_COPY,
     /* The very file, which was about to lose its only name. */

@@ -81,6 +81,10 @@ static bool links_to(const struct keep_path *entry, const struct entry *now)
 static int keep_contents(struct noting *noting, const struct keep_path *entry,
                          const struct subject *subject, struct kept_change *change)
 {
+    /* The log has no place for an access list, but an empty copy has. */
+    if (S_ISDIR(subject->now.mode) && files_has_access_list(subject->path) &&
+        keep_copy(noting->keep, subject->path, &subject->st, noting->keep->max_bytes, change) < 0)
+        change->how = KEPT_NOTHING;
     if (!entry_has_contents(&subject->now))
         return 0;
     change->how = subject->how;
@@ -442,7 +446,7 @@ enum keep_result keep_note_call(struct keep *keep, const struct keep_call *call,
     struct noting noting = { keep, call, loses, why, .digest_budget = MOVED_DIGEST_BYTES_MAX };
     switch (call->action) {
     case KEEP_WRITE:
-    case KEEP_ACCESS_LIST: /* the log has no place for the old list, but a copy has */
+    case KEEP_ACCESS_LIST: /* only a copy has the old list */
         note_in_place(&noting, KEPT_COPY);
         break;
     case KEEP_MODE:

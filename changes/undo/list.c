@@ -83,7 +83,7 @@ static void add_change(const struct undo_item *item, const struct layers *layers
     change->before = item->now;
     change->after = item->wanted;
     change->before.digest = change->after.digest = (struct digest){ 0 };
-    if (entry_has_contents(&item->wanted)) {
+    if (entry_has_contents(&item->wanted) || (S_ISDIR(item->wanted.mode) && item->contents.path)) {
         change->source_fd = item->contents.dir_fd;
         change->source = xstrdup(item->contents.path);
     }

@@ -157,6 +157,8 @@ static void find_contents(const struct trail *trail, struct undo_item *item, boo
     item->keeps_time = S_ISDIR(item->wanted.mode) ? !item->now.mode
                                                   : item->wanted.size > VERSION_DIGEST_SIZE_MAX ||
                                                         !had_other_contents(trail);
+    if (S_ISDIR(item->wanted.mode) && first->how == KEPT_COPY)
+        timeline_find_contents(timeline, first, false, &item->contents);
     if (!entry_has_contents(&item->wanted) ||
         timeline_find_contents(timeline, first, false, &item->contents) ||
         (force && timeline_find_contents(timeline, first, true, &item->contents)))

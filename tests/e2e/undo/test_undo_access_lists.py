@@ -89,6 +89,21 @@ def test_a_file_comes_back_no_more_open_than_it_was(world, project, set_list, ch
     assert is_closed_to_its_group(file) and file.read_text() == "text"
 
 
+@pytest.mark.parametrize("change", ["rmdir top/shared", "mv top/shared other", "mv top other"])
+def test_so_does_a_folder(world, project, change):
+    folder = world.mkdir("top/shared")
+    share_with_one_user(folder)
+    project.session(change)
+    project.undo()
+    assert is_closed_to_its_group(folder)
+
+
+def test_a_failed_removal_of_such_a_folder_is_no_change(world, project):
+    share_with_one_user(world.write("shared/a", "").parent)
+    project.session("rmdir shared; true")
+    assert "Nothing to undo" in project.undo().stdout
+
+
 def test_a_list_that_the_session_added_goes(world, project, set_list):
     file = world.write("notes", "text", 0o640)
     project.session(f"FILE=notes {set_list} path 6 0 0 6")
