@@ -1,13 +1,9 @@
 #include "changes/files.h"
 
-#include <endian.h>
 #include <linux/fs.h>
 #include <linux/openat2.h>
-#include <linux/posix_acl.h>
-#include <linux/posix_acl_xattr.h>
 #include <sodium.h>
 #include <sys/ioctl.h>
-#include <sys/xattr.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -15,14 +11,12 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "changes/access_list.h"
 #include "changes/fields.h"
 
 enum {
     CHUNK_SIZE = 64 * 1024,
-    ACCESS_ENTRIES_MAX = 1024,
 };
-
-static const char access_list_name[] = "system.posix_acl_access";
 
 static int open_plainly(int root_fd, const char *path, int flags)
 {
@@ -195,35 +189,6 @@ static int copy_bytes(int from_fd, int to_fd)
     }
 }
 
-/* In our user namespace (owner.h) other users and groups have no number, and cannot be named. */
-static bool names_a_stranger(const struct posix_acl_xattr_entry *entry)
-{
-    int tag = le16toh(entry->e_tag);
-    return (tag == ACL_USER || tag == ACL_GROUP) && le32toh(entry->e_id) == UINT32_MAX;
-}
-
-bool files_has_access_list(const char *path)
-{
-    return lgetxattr(path, access_list_name, NULL, 0) > 0;
-}
-
-int files_copy_access_list(int from_fd, int to_fd)
-{
-    struct {
-        struct posix_acl_xattr_header header;
-        struct posix_acl_xattr_entry entries[ACCESS_ENTRIES_MAX];
-    } list;
-    ssize_t size = fgetxattr(from_fd, access_list_name, &list, sizeof(list));
-    if (size <= 0)
-        return size < 0 && errno == ERANGE ? -E2BIG : 0;
-    size_t count = 0, all = ((size_t)size - sizeof(list.header)) / sizeof(list.entries[0]);
-    for (size_t i = 0; i < all; i++)
-        if (!names_a_stranger(&list.entries[i]))
-            list.entries[count++] = list.entries[i];
-    size_t kept = sizeof(list.header) + count * sizeof(list.entries[0]);
-    return fsetxattr(to_fd, access_list_name, &list, kept, 0) < 0 ? negative_errno() : 0;
-}
-
 static int copy_file(int root_fd, const char *path, int dir_fd, const char *name)
 {
     auto_close int from_fd = files_open(root_fd, path);
@@ -231,7 +196,7 @@ static int copy_file(int root_fd, const char *path, int dir_fd, const char *name
         return from_fd;
     auto_close int to_fd = openat(dir_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     int result = to_fd < 0 ? negative_errno() : copy_bytes(from_fd, to_fd);
-    return result < 0 ? result : files_copy_access_list(from_fd, to_fd);
+    return result < 0 ? result : access_list_copy(from_fd, to_fd);
 }
 
 /* Where only the log knows of the directory, there is none to copy. */
@@ -241,7 +206,7 @@ static int copy_directory(int root_fd, const char *path, int dir_fd, const char 
         return negative_errno();
     auto_close int from_fd = files_open_directory(root_fd, path);
     auto_close int to_fd = from_fd < 0 ? -1 : files_open_directory(dir_fd, name);
-    return to_fd < 0 ? 0 : files_copy_access_list(from_fd, to_fd);
+    return to_fd < 0 ? 0 : access_list_copy(from_fd, to_fd);
 }
 
 static int copy_link(int root_fd, const char *path, int dir_fd, const char *name)

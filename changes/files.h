@@ -35,10 +35,6 @@ int files_copy(int root_fd, const char *path, const struct entry *entry, int dir
                const char *name);
 /* The same without mode and time: unless it has an access list, the copy is its owner's alone. */
 int files_copy_contents(int root_fd, const char *path, mode_t mode, int dir_fd, const char *name);
-/* Without its access list, a file's mode would give its whole group what the list gave a few.
- * Those few may be lost. */
-int files_copy_access_list(int from_fd, int to_fd);
-bool files_has_access_list(const char *path);
 int files_set_mode(int dir_fd, const char *name, mode_t mode);
 int files_set_time(int dir_fd, const char *name, int64_t modified_ns);
 /* A rename that fails with -EEXIST rather than replace anything. */

@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/system/message.h"
+#include "changes/access_list.h"
 
 struct outcome {
     int result;
@@ -37,10 +39,25 @@ int owner_enter_namespace(void)
     return 0;
 }
 
+static void ignore_modes(int helper_fd)
+{
+    if (geteuid() != 0 && owner_enter_namespace() == 0)
+        access_list_copy_through(helper_fd);
+}
+
 void owner_ignore_modes(void)
 {
-    if (geteuid() != 0)
-        (void)owner_enter_namespace();
+    int ours = -1;
+    auto_close int theirs = -1;
+    if (geteuid() != 0 && message_pair(&ours, &theirs) == 0 && fork() == 0) {
+        fd_close_all_but(&theirs, 1);
+        for (int fd = 0; fd <= STDERR_FILENO; fd++)
+            if (fd != theirs)
+                close(fd);
+        access_list_serve(theirs);
+        _exit(0);
+    }
+    ignore_modes(ours);
 }
 
 int owner_run(int (*work)(void *context, struct error *err), void *context, struct error *err)
@@ -51,15 +68,20 @@ int owner_run(int (*work)(void *context, struct error *err), void *context, stru
         return error_set(err, negative_errno(), "cannot share memory with the stage's helper");
     shared->result = error_plain(&shared->err, -ECHILD, "the stage's helper did not finish");
 
-    pid_t pid = fork();
+    auto_close int ours = -1, theirs = -1;
+    pid_t pid = message_pair(&ours, &theirs) < 0 ? -1 : fork();
     if (pid == 0) {
-        owner_ignore_modes();
+        close(ours);
+        ignore_modes(theirs);
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         shared->result = work(context, &shared->err);
         _exit(0);
     }
     if (pid < 0)
         shared->result = error_set(&shared->err, negative_errno(), "cannot start a helper");
+    close_fd(&theirs);
+    if (pid > 0)
+        access_list_serve(ours);
     while (pid > 0 && waitpid(pid, NULL, 0) < 0 && errno == EINTR)
         ;
 

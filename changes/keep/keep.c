@@ -69,6 +69,8 @@ static enum keep_result note(struct keep *keep, const struct keep_call *call, bo
 {
     if (leaves_out(keep, call->path) && (!call->to || leaves_out(keep, call->to)))
         return KEEP_NOT_NEEDED;
+    keep_scope_note_change(&keep->scope, call->path);
+    keep_scope_note_change(&keep->scope, call->to);
     int result = open_store(keep, why);
     if (result < 0) {
         const char *victim = find_victim(call);

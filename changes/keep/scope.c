@@ -1,20 +1,20 @@
 #include "changes/keep/scope.h"
 
-#include <inttypes.h>
 #include <limits.h>
 #include <unistd.h>
 
 #include "base/formats/glob.h"
 #include "base/path.h"
-#include "base/system/dirs.h"
 #include "base/text.h"
-#include "changes/files.h"
+#include "changes/change.h"
 #include "changes/git/libgit.h"
+#include "changes/keep/ignore_files.h"
 
 #define COMPILED "*.o|*.d|*.class|*.pyc|*.rlib|*.rmeta|*.gcda|*.gcno"
 
 enum {
-    OUTPUTS_MAX = 1000
+    OUTPUTS_MAX = 1000,
+    ID_TEXT_SIZE = 65,
 };
 
 static bool has_mark_of_build_tool(const char *folder)
@@ -35,46 +35,49 @@ enum in_git {
     GIT_TRACKS_SOME,
 };
 
-static bool has_changed(const struct keep_scope *scope, const char *directory, const char *name)
+static bool is_newly_ignored(struct keep_scope *scope, const char *top, const char *folder)
 {
-    auto_free char *path = path_join(directory, name);
-    struct stat st;
-    return stat(path, &st) == 0 && files_entry_of(&st).changed_ns >= scope->began_ns;
+    pthread_mutex_lock(&scope->mutex);
+    bool is_new = ignore_files_newly_cover(&scope->ignore_files, top, folder);
+    pthread_mutex_unlock(&scope->mutex);
+    return is_new && access(folder, F_OK) == 0;
 }
 
-static bool may_be_newly_ignored(const struct keep_scope *scope, const char *git_directory,
-                                 const char *top, const char *folder)
+static void name_first_commit(const struct keep_scope *scope, const struct libgit *git,
+                              git_repository *repository, char name[ID_TEXT_SIZE])
 {
-    if (!scope->began_ns || access(folder, F_OK) < 0)
-        return false;
-    auto_free char *our_settings = dirs_config(NULL);
-    auto_free char *settings = path_parent(our_settings);
-    bool found = has_changed(scope, git_directory, "info/exclude") ||
-                 has_changed(scope, settings, "git/ignore");
-    for (const char *end = folder + strlen(top) - 1; end && !found; end = strchr(end + 1, '/')) {
-        auto_free char *above = xstrndup(folder, (size_t)(end - folder) + 1);
-        found = has_changed(scope, above, ".gitignore");
+    git_reflog *log = NULL;
+    /* To read a log that is not there would make one. */
+    bool has_log = git->reference_has_log(repository, "HEAD") == 1 &&
+                   git->reflog_read(&log, repository, "HEAD") == 0;
+    size_t count = has_log ? git->reflog_entrycount(log) : 0;
+    for (size_t i = 0; i < count; i++) {
+        const git_reflog_entry *entry = git->reflog_entry_byindex(log, i);
+        if (git->reflog_entry_committer(entry)->when.time < scope->began_ns / NS_PER_SECOND)
+            break;
+        const git_oid *earlier = git->reflog_entry_id_old(entry);
+        if (!git->oid_is_zero(earlier))
+            git->oid_tostr(name, ID_TEXT_SIZE, earlier);
     }
-    return found;
+    git->reflog_free(log);
 }
 
 /* `git rm --cached` comes first, and perhaps a commit, and only then is the folder deleted. */
 static bool was_tracked(const struct keep_scope *scope, const struct libgit *git,
                         git_repository *repository, const char *inside)
 {
-    auto_free char *at_start = xasprintf("HEAD@{%" PRId64 "}", scope->began_ns / NS_PER_SECOND - 1);
-    const char *const commits[] = { "HEAD", "HEAD@{1}", at_start };
-    bool found = false;
-    for (size_t i = 0; scope->began_ns && i < ARRAY_SIZE(commits) && !found; i++) {
-        auto_free char *name = xasprintf("%s:%s", commits[i], inside);
-        git_object *tree = NULL;
-        found = git->revparse_single(&tree, repository, name) == 0;
-        git->object_free(tree);
-    }
+    if (!scope->began_ns)
+        return false;
+    char commit[ID_TEXT_SIZE] = "HEAD";
+    name_first_commit(scope, git, repository, commit);
+    auto_free char *name = xasprintf("%s:%s", commit, inside);
+    git_object *tree = NULL;
+    bool found = git->revparse_single(&tree, repository, name) == 0;
+    git->object_free(tree);
     return found;
 }
 
-static enum in_git ask_git_about(const struct keep_scope *scope, const char *folder)
+static enum in_git ask_git_about(struct keep_scope *scope, const char *folder)
 {
     const struct libgit *git = libgit_load(NULL);
     auto_free char *parent = path_parent(folder);
@@ -92,7 +95,7 @@ static enum in_git ask_git_about(const struct keep_scope *scope, const char *fol
             (access(folder, F_OK) == 0 && was_tracked(scope, git, repository, inside)))
             answer = GIT_TRACKS_SOME;
         else if (git->ignore_path_is_ignored(&ignored, repository, prefix) == 0 && ignored &&
-                 !may_be_newly_ignored(scope, git->repository_commondir(repository), top, folder))
+                 !is_newly_ignored(scope, top, folder))
             answer = GIT_IGNORES_ALL;
     }
     git->index_free(index);
@@ -101,19 +104,19 @@ static enum in_git ask_git_about(const struct keep_scope *scope, const char *fol
 }
 
 /* A name alone does not say so: people keep sources in build/ and notes in tmp/. */
-static bool holds_output(const struct keep_scope *scope, const char *folder)
+static bool holds_output(struct keep_scope *scope, const char *folder)
 {
     return !TEXT_IN(path_name(folder), "tmp", "temp") &&
            (has_mark_of_build_tool(folder) || ask_git_about(scope, folder) == GIT_IGNORES_ALL);
 }
 
-static bool holds_nothing_tracked(const struct keep_scope *scope, const char *folder)
+static bool holds_nothing_tracked(struct keep_scope *scope, const char *folder)
 {
     return ask_git_about(scope, folder) != GIT_TRACKS_SOME;
 }
 
 static bool is_made_at_will(struct keep_scope *scope, const char *folder,
-                            bool (*look)(const struct keep_scope *scope, const char *folder))
+                            bool (*look)(struct keep_scope *scope, const char *folder))
 {
     pthread_mutex_lock(&scope->mutex);
     const bool *known = map_find(&scope->outputs, MAP_TEXT(folder));
@@ -183,7 +186,17 @@ bool keep_scope_leaves_out(struct keep_scope *scope, const char *path)
     return PLACE_BIT(row->kind) & left_out || path_below(path, "/proc") || path_below(path, "/sys");
 }
 
+void keep_scope_note_change(struct keep_scope *scope, const char *path)
+{
+    if (!path || !ignore_files_has_name(path))
+        return;
+    pthread_mutex_lock(&scope->mutex);
+    ignore_files_note(&scope->ignore_files, path);
+    pthread_mutex_unlock(&scope->mutex);
+}
+
 void keep_scope_free(struct keep_scope *scope)
 {
+    ignore_files_free(&scope->ignore_files);
     map_free(&scope->outputs);
 }

@@ -16,10 +16,13 @@ struct keep_scope {
     /* When the session began, by the clock of files; or 0. What it does to git's ignore files or
      * index does not make a folder of the user's disposable. */
     int64_t began_ns;
+    struct map ignore_files;
 };
 
 /* Looks at files only the first time that it meets such a folder. */
 bool keep_scope_leaves_out(struct keep_scope *scope, const char *path);
 /* Whether it is in a folder of the project that is named like dependencies, and that git tracks. */
 bool keep_scope_is_vendored(struct keep_scope *scope, const char *path);
+/* For each path that the session is about to change. Takes NULL. */
+void keep_scope_note_change(struct keep_scope *scope, const char *path);
 void keep_scope_free(struct keep_scope *scope);

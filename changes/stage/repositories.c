@@ -121,8 +121,11 @@ static void judge_file(const struct repository *repository, struct change *chang
     if (grows || (!change->before.mode && S_ISDIR(change->after.mode)))
         change->flags &= ~(unsigned)CHANGE_CONFLICT;
     /* Notes of where git has been. If both sides wrote one, the user's stays. */
-    bool is_note = (is_log && !classify_is_stash_log(change->name)) ||
-                   TEXT_IN(part, "ORIG_HEAD", "FETCH_HEAD", "COMMIT_EDITMSG", "AUTO_MERGE");
+    const char *tree = text_after(part, "worktrees/"), *own = tree ? strchr(tree, '/') : NULL;
+    own = own ? own + 1 : part;
+    bool is_note = (text_starts(own, "logs/") && S_ISREG(change->before.mode) &&
+                    !classify_is_stash_log(change->name)) ||
+                   TEXT_IN(own, "ORIG_HEAD", "FETCH_HEAD", "COMMIT_EDITMSG", "AUTO_MERGE");
     if (is_note && change->flags & CHANGE_CONFLICT && S_ISREG(change->after.mode))
         change->flags |= CHANGE_SETTLED;
     /* The stashes are the lines of their log. */

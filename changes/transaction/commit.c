@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "changes/access_list.h"
 #include "changes/classify.h"
 #include "changes/files.h"
 #include "changes/git/refs.h"
@@ -44,7 +45,7 @@ static int write_content(struct slot slot, const struct layer *layer, const stru
     int result = write_all(fd, buf_text(&change->content), change->content.len);
     auto_close int real_fd = files_open(layer->real_fd, change->path);
     if (result >= 0 && real_fd >= 0)
-        result = files_copy_access_list(real_fd, fd);
+        result = access_list_copy(real_fd, fd);
     return result < 0 ? result : files_set_mode(slot.dir_fd, slot.name, change->after.mode);
 }
 
@@ -146,11 +147,20 @@ static bool is_exchange(const struct change *change)
     return entry_has_contents(&change->before) && entry_has_contents(&change->after);
 }
 
+static int set_directory_mode(const struct change *change, int parent_fd, const char *name)
+{
+    auto_close int kept_fd =
+        change->source ? files_open_directory(change->source_fd, change->source) : -1;
+    auto_close int fd = kept_fd < 0 ? -1 : files_open_directory(parent_fd, name);
+    int result = fd < 0 ? 0 : access_list_copy(kept_fd, fd);
+    return result < 0 ? result : files_set_mode(parent_fd, name, change->after.mode);
+}
+
 static int put_in(const struct journal *journal, const struct change *change, int parent_fd)
 {
     const char *name = path_name(change->path);
     if (change_is_directory_mode(change))
-        return files_set_mode(parent_fd, name, change->after.mode);
+        return set_directory_mode(change, parent_fd, name);
 
     struct slot new = journal_new_slot(journal, change), old = journal_old_slot(journal, change);
     int result = 0;

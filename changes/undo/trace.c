@@ -6,6 +6,7 @@
 #include "changes/classify.h"
 #include "changes/keep/version.h"
 #include "changes/undo/in_use.h"
+#include "changes/undo/remade.h"
 
 enum {
     SHA1_SIZE = 20
@@ -150,13 +151,25 @@ static bool had_other_contents(const struct trail *trail)
     return false;
 }
 
+/* An earlier step left it too large to read, or among too many, so only its time tells it. */
+static bool is_known_by_time(const struct trail *trail)
+{
+    const struct path_changes *all = map_find(&trail->timeline->paths, MAP_TEXT(trail->path));
+    const struct kept_change *first = trail->changes.items[0], *earlier = NULL;
+    array_for_each(change, all)
+        earlier = *change < first && !(*change)->is_unchanged ? *change : earlier;
+    return first->before.size > VERSION_DIGEST_SIZE_MAX ||
+           (earlier && entry_has_contents(&earlier->after) &&
+            !digest_is_set(&earlier->after.digest));
+}
+
 static void find_contents(const struct trail *trail, struct undo_item *item, bool force)
 {
     const struct timeline *timeline = trail->timeline;
     const struct kept_change *first = item->first;
-    item->keeps_time = S_ISDIR(item->wanted.mode) ? !item->now.mode
-                                                  : item->wanted.size > VERSION_DIGEST_SIZE_MAX ||
-                                                        !had_other_contents(trail);
+    item->keeps_time = S_ISDIR(item->wanted.mode)
+                           ? !item->now.mode
+                           : is_known_by_time(trail) || !had_other_contents(trail);
     if (S_ISDIR(item->wanted.mode) && first->how == KEPT_COPY)
         timeline_find_contents(timeline, first, false, &item->contents);
     if (!entry_has_contents(&item->wanted) ||
@@ -261,12 +274,16 @@ void trace_paths(struct undo_items *items, const struct undo_request *request)
     map_for_each(struct path_changes, changes, &items->timeline->paths)
         trace_path(items, request, map_key(changes));
     drop_new_incidentals(items);
+    remade_leave(items);
     if (!request->paths || !request->paths->count)
         return;
     auto_map struct map origins = { 0 };
     find_origins(items->timeline, request, &origins);
     map_for_each(struct undo_item, item, &items->items) {
-        if (!is_named(request, item_path(item)) && !map_find(&origins, MAP_TEXT(item_path(item)))) {
+        bool was_renamed = !item->now.mode && !item->contents.holder &&
+                           map_find(&origins, MAP_TEXT(item_path(item)));
+        if (!is_named(request, item_path(item)) && !is_named(request, item->contents.holder) &&
+            !was_renamed) {
             free(item->contents.path);
             free(item->reason);
             map_remove(&items->items, item);

@@ -61,6 +61,16 @@ def test_git_s_notes_of_where_the_user_has_been_are_no_conflict(repo, user):
     assert repo.read(".git/logs/HEAD").startswith(log)
 
 
+def test_nor_are_those_of_a_linked_worktree(world, repo):
+    repo.sh(f"{OLD_BRANCH}; git worktree add -q ../linked")
+    world.project = world.home / "linked"
+    script = "echo 2 >b; git add b; git commit -qm agent"
+    world.wrap("--stage", "sh", "-ec", script, check=True)
+    world.run("sh", "-ec", "git checkout -q old; git checkout -q linked", check=True)
+    world.wrap("apply", "--all", "--yes", check=True)
+    assert world.run("git", "log", "-1", "--format=%s").stdout == "agent\n"
+
+
 def test_a_deleted_inner_repository_can_be_applied_again(repo):
     repo.sh("git clone -q . inner")
     repo.run("rm -rf inner", "--audit-only")

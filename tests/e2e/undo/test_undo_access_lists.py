@@ -66,36 +66,39 @@ def test_another_attribute_is_no_change(world, project):
 LIST = "system.posix_acl_access"
 
 
-GROUP, ENTRY = 0x04, struct.Struct("<HHi")
+DEFAULT_LIST = "system.posix_acl_default"
+# Its mode then reads 770, though its group has no access.
+FOR_ONE_USER = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in [
+    (0x01, 7, -1), (0x02, 7, 1), (0x04, 0, -1), (0x10, 7, -1), (0x20, 0, -1)])
 
 
 def share_with_one_user(file):
-    """Its mode then reads 660, though its group has no access."""
-    entries = [(0x01, 6, -1), (0x02, 6, 1), (GROUP, 0, -1), (0x10, 6, -1), (0x20, 0, -1)]
-    os.setxattr(file, LIST, struct.pack("<I", 2) + b"".join(ENTRY.pack(*e) for e in entries))
+    os.setxattr(file, LIST, FOR_ONE_USER)
 
 
-def is_closed_to_its_group(file):
-    return mode(file) == 0o660 and (GROUP, 0, -1) in ENTRY.iter_unpack(os.getxattr(file, LIST)[4:])
+def is_shared_as_before(file):
+    return os.getxattr(file, LIST) == FOR_ONE_USER
 
 
 @pytest.mark.parametrize("change", ["echo more >>notes", "rm notes", "chmod 600 notes",
                                     "FILE=notes {} path 6 4 4 4"])
-def test_a_file_comes_back_no_more_open_than_it_was(world, project, set_list, change):
+def test_a_file_comes_back_with_its_list(world, project, set_list, change):
     file = world.write("notes", "text")
     share_with_one_user(file)
     project.session(change.format(set_list))
     project.undo()
-    assert is_closed_to_its_group(file) and file.read_text() == "text"
+    assert is_shared_as_before(file) and file.read_text() == "text"
 
 
-@pytest.mark.parametrize("change", ["rmdir top/shared", "mv top/shared other", "mv top other"])
-def test_so_does_a_folder(world, project, change):
+@pytest.mark.parametrize("change", ["rmdir top/shared", "mv top/shared other", "mv top other",
+                                    "FILE=top/shared {} path 7 0 0"])
+def test_so_does_a_folder(world, project, set_list, change):
     folder = world.mkdir("top/shared")
     share_with_one_user(folder)
-    project.session(change)
+    os.setxattr(folder, DEFAULT_LIST, FOR_ONE_USER)
+    project.session(change.format(set_list))
     project.undo()
-    assert is_closed_to_its_group(folder)
+    assert is_shared_as_before(folder) and os.getxattr(folder, DEFAULT_LIST) == FOR_ONE_USER
 
 
 def test_a_failed_removal_of_such_a_folder_is_no_change(world, project):
@@ -111,9 +114,10 @@ def test_a_list_that_the_session_added_goes(world, project, set_list):
     assert LIST not in os.listxattr(file) and mode(file) == 0o640
 
 
-def test_an_apply_opens_no_file_to_its_group(world):
+@pytest.mark.parametrize("engine", ["overlay", "copy"])
+def test_an_apply_keeps_the_list(world, engine):
     file = world.write("notes", "text")
     share_with_one_user(file)
-    world.wrap("--stage", "sh", "-c", "echo more >>notes", check=True)
+    world.wrap("--stage", "--stage-engine", engine, "sh", "-c", "echo more >>notes", check=True)
     world.wrap("apply", "--all", "--yes", check=True)
-    assert is_closed_to_its_group(file) and file.read_text() == "textmore\n"
+    assert is_shared_as_before(file) and file.read_text() == "textmore\n"

@@ -44,6 +44,27 @@ def test_a_new_name_takes_back_the_rename_and_the_edits(project, steps):
     assert project.tree() == before
 
 
+@pytest.mark.parametrize("steps, name, left", [
+    (["mv a t", "tr a A <t >a", "tr b B <b >t", "mv t b"], "b", "a:A b:b"),
+    (["mv a t", "mv t A", "mv b t", "mv t B"], "B", "A:a b:b"),
+])
+def test_a_name_that_was_used_twice_draws_in_no_other_file(project, steps, name, left):
+    project.files({"a": "a", "b": "b"})
+    project.session(*steps)
+    project.undo(name)
+    assert project.sh("grep . *").split() == left.split()
+
+
+@pytest.mark.release_only
+def test_steps_are_undone_in_turn_after_a_move_of_very_many_files(project):
+    project.sh("mkdir d; cd d; seq 4200 | split -l1 -a4 -d")
+    before = project.tree()
+    project.session("mv d e", "mv e/x4199 e/other; echo new >e/x4199")
+    project.undo("--step", project.step_of("other"))
+    project.undo("--step", project.step_of("mv d e"))
+    assert project.tree() == before
+
+
 @pytest.mark.parametrize("steps, looks_new", [
     (["sed -i.bak s/0/7/ src/a.c"], True), (["echo 7 >src/a.c", "mv src lib"], True),
     (["echo 7 >src/a.c", "rm src/a.c"], True), (["rm src/a.c"], False), (["mv src lib"], False),

@@ -25,6 +25,22 @@ def test_so_is_one_that_it_untracks_first(project, folder, more):
     assert project.read(f"{folder}/release.sh") == "one\ntwo\n"
 
 
+@pytest.mark.parametrize("rule", ["dist", "/dist/", "**/d*t", "\ufeffdist \r"])
+def test_another_change_to_the_ignore_file_keeps_no_output(project, rule):
+    project.files({"dist/app.js": "1", ".gitignore": f"{rule}\n"})
+    project.sh("git init -q")
+    project.session("echo .env >>.gitignore", "echo 2 >dist/app.js")
+    assert project.changed() == {".gitignore": "modified"}
+
+
+def test_nor_does_a_commit_of_long_ago(project):
+    project.files({"dist/app.js": "1", ".gitignore": "dist"})
+    project.sh("export GIT_COMMITTER_DATE='1000000000 +0000'; git init -q; git add -f .;"
+               "git commit -qm one; git rm -rq --cached dist; git commit -qm two")
+    project.session("echo 2 >dist/app.js; touch a")
+    assert project.changed() == {"a": "created"}
+
+
 def test_output_that_the_session_ignores_and_then_makes_is_not_kept(project):
     project.sh("git init -q")
     project.session("echo dist >.gitignore", "mkdir dist; echo 1 >dist/app.js")
@@ -43,7 +59,19 @@ def test_what_is_moved_out_of_an_unkept_place_goes_back(world, project, move):
     assert project.tree() == before and project.read("../.cache/data.csv") == "3"
 
 
-def test_unless_the_session_made_it_there(world, project):
+@pytest.mark.parametrize("more, status", [("true", 1), ("rm -r old", 0)])
+def test_a_folder_that_was_made_anew_is_not_mixed_with_the_old_one(project, more, status):
+    project.files({"node_modules/p/index.js": "1", "node_modules/p/util.js": "1"})
+    project.session("mv node_modules old", "mkdir -p node_modules/p",
+                    "echo 2 >node_modules/p/index.js", more)
+    complaints = project.undo(status=status).stderr
+    assert project.sh("cat node_modules/p/*") == "2\n"
+    if status:
+        assert complaints.count("left alone") == 1 and "earlier node_modules" in complaints
+        assert project.sh("cat old/p/*") == "11"
+
+
+def test_what_the_session_made_in_an_unkept_place_does_not_go_back(world, project):
     world.mkdir(world.home / ".cache")
     project.session("echo 1 >../.cache/draft", "mv ../.cache/draft new")
     project.undo()

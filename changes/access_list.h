@@ -1,0 +1,16 @@
+/* POSIX access lists. Without its list, a file's mode would give its whole group what the list gave
+ * a few. In a user namespace of our own (owner.h) those few have no numbers, so a process outside
+ * it does the copying. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Also a directory's list for new files. */
+bool access_list_exists(const char *path);
+/* Leaves `to_fd` as it is where `from_fd` has no list. */
+int access_list_copy(int from_fd, int to_fd);
+
+/* The two ends of a message_pair. The first takes its descriptor, in a process with one thread. The
+ * second returns once that process has gone. */
+void access_list_copy_through(int helper_fd);
+void access_list_serve(int fd);
