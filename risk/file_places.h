@@ -18,7 +18,7 @@ struct file_context {
     bool program_is_new;  /* it was made or renamed in this session, so names prove nothing */
     bool is_own_program;  /* shadow-wrap itself */
     bool is_agent_tool;   /* an agent acts for its model, and not for its own needs */
-    bool is_sweep;        /* an agent goes through the project's files, as a search does */
+    bool is_sweep;        /* an agent reads it in passing, and does as well without */
     bool is_housekeeping; /* an agent saves settings, and changes nothing that matters */
     enum decision answer; /* DECISION_REVIEW unless this command has had its question */
     const char *unkept;   /* why the change cannot be kept, if that is the question */

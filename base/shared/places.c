@@ -21,6 +21,7 @@
     "example|examples|samples"
 /* In these, a file named for secrets is far more often about them. */
 #define CODE_DIRECTORIES "src|pkg|lib|locales|i18n|templates|workflows|public|docs"
+#define EDITORS_FOLDERS "nvim|.vim|emacs|.emacs.d|tmux"
 
 struct block {
     struct block *next;
@@ -302,16 +303,21 @@ static const struct place_row *row_by_name(const struct places *places, const ch
 }
 
 /* A project may lie anywhere, even in /tmp or among start-up files, and is then no less somebody's
- * work. A guarded place that lies in the project stays guarded. */
+ * work. So is an editor's whole configuration. Other guarded places in a project stay guarded. */
 static bool wins_over_project(const struct places *places, const struct root *root,
                               const struct place_row *row)
 {
     if (!row || !(PLACE_BIT(row->kind) & PLACES_GUARDED))
         return false;
-    if (root->is_link || PLACE_BIT(row->kind) & (PLACES_OF_LOGINS | PLACE_BIT(PLACE_OWN)))
+    if (PLACE_BIT(row->kind) & (PLACES_OF_LOGINS | PLACE_BIT(PLACE_OWN)))
         return true;
     const struct root *around = places_root_of(places, places->project);
-    return name_find_row(around->tree, places->project + around->length) != row;
+    const char *rest = places->project + around->length;
+    const char *name = *rest ? path_name(rest) : around->tree->text;
+    if (root == around && name &&
+        glob_any_matches(EDITORS_FOLDERS, name, *rest ? strlen(name) : around->tree->length))
+        return false;
+    return root->is_link || name_find_row(around->tree, rest) != row;
 }
 
 static const struct place_row *find_built_in(const struct places *places, const char *path)

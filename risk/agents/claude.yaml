@@ -69,6 +69,7 @@ per_session_paths:
   - ~/.claude/backups/
   # It runs no hook of ours until it has made this.
   - ~/.claude/plugins/data/shadow-wrap-inline/
+update_paths: [~/.local/share/claude/, ~/.local/bin/claude]
 installed_paths: ~/.claude/plugins/
 
 config_files:

@@ -7,7 +7,7 @@ native_programs: "{..,../node_modules/@*/*,../../*-linux-*}/{vendor/*/*/,bin/}co
 own_sandbox: true
 
 model_hosts: [api.openai.com, auth.openai.com, chatgpt.com, ab.chatgpt.com]
-housekeeping_hosts: [api.github.com, raw.githubusercontent.com, "*.sentry.io"]
+housekeeping_hosts: [api.github.com, raw.githubusercontent.com, "*.sentry.io", "registry.*"]
 housekeeping_commands: git * https://github.com/openai/plugins.git*
 base_url_vars: OPENAI_BASE_URL
 sign_in_vars: [OPENAI_API_KEY, CODEX_API_KEY, CODEX_ACCESS_TOKEN, OPENAI_ORGANIZATION, OPENAI_PROJECT]
@@ -18,7 +18,7 @@ state_paths: ~/.codex/
 state_names:
   ["*.sqlite*", "*.jsonl", "*.log", "*.lock", "*locks", "*cache*", "*sessions", "*_id", "*_migration",
    "*.bak", auth.json, .credentials.json, version.json, internal_storage.json, log, sqlite, tmp, .tmp,
-   shell_snapshots, memories, generated_images, worktrees, secrets]
+   shell_snapshots, memories, generated_images, worktrees, secrets, "tui-*"]
 scratch_paths: [~/.codex/tmp, ~/.codex/.tmp, ~/.codex/shell_snapshots]
 settings_paths:
   - ~/.codex/config.toml

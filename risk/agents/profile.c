@@ -50,6 +50,7 @@ void agents_add_places(struct places *places, const char *home, char *const *env
             enum place kind;
             const char *const *paths;
         } lists[] = { { PLACE_AGENT_STATE, agent->state_paths },
+                      { PLACE_AGENT_STATE, agent->update_paths },
                       { PLACE_SCRATCH, agent->scratch_paths },
                       { PLACE_AGENT_SETTINGS, agent->settings_paths },
                       { PLACE_KEY, agent->sign_in_paths } };

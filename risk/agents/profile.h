@@ -51,6 +51,7 @@ struct agent_profile {
     const char *const *sign_in_paths;        /* its stored credentials */
     const char *const *private_paths;        /* other files that may hold a copy of those */
     const char *const *per_session_paths;    /* code that its sessions restore; a jail's is empty */
+    const char *const *update_paths;         /* its own program, which undo must not take back */
     const char *const *installed_paths;      /* code in its state; read-only in a jail */
     const struct agent_pair *needed_files;   /* one that it would add to its settings: the text */
 

@@ -28,7 +28,8 @@ const struct profile_field profile_fields[] = {
     FIELD(TEXT, home_dir), FIELD(PAIRS, moved_by), FIELD(LIST, state_paths),
     FIELD(LIST, state_names), FIELD(LIST, scratch_paths), FIELD(LIST, settings_paths),
     FIELD(PAIRS, saved_settings), FIELD(LIST, sign_in_paths), FIELD(LIST, private_paths),
-    FIELD(LIST, per_session_paths), FIELD(LIST, installed_paths), FIELD(PAIRS, needed_files),
+    FIELD(LIST, per_session_paths), FIELD(LIST, installed_paths), FIELD(LIST, update_paths),
+    FIELD(PAIRS, needed_files),
 
     FIELD(LIST, config_files), FIELD(PAIRS, config_options), FIELD(LIST, mcp_keys),
     FIELD(LIST, url_keys), FIELD(LIST, sign_in_keys), FIELD(LIST, environment_keys),

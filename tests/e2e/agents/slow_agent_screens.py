@@ -208,7 +208,18 @@ def test_with_its_hook_killed_claude_gets_nothing_through(world, agents, launch)
 ])
 def test_its_own_look_for_updates_is_no_question(world, hosts, launch, agent, level, last_call):
     hosts.web("github.com")
+    world.write(world.home / ".npmrc", "fund=false\n")
     launch(agent, [], level, updates=True)
     wait_for(lambda: any(last_call in line["content"] for line in world.records("connect")))
     assert not world.records("review")
     assert {line["rule"] for line in world.records("connect", decision="deny")} == {"background"}
+
+
+def test_codex_starts_in_a_jail_again_without_a_refusal(world, agents):
+    for name in ("first", "second"):
+        line = agents.on_screen("codex", ["true"])
+        with contextlib.closing(Terminal(world, name)) as terminal:
+            terminal.enter(f"unset TMUX TMUX_PANE; shadow-wrap --jail {line}")
+            terminal.expect(FINISHED)
+        wait_for(lambda: len(world.records("session_end")) == len(world.records("session_start")))
+    assert not [line for line in world.records("refusal") if not line.get("probe")]

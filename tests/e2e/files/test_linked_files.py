@@ -194,9 +194,19 @@ def test_start_up_files_are_guarded_in_a_project_that_holds_them(world, layout):
     assert [file.read_text() for file in files] == [""] * len(IN_CONFIG) + ["staged"]
 
 
-def test_a_project_that_lies_among_start_up_files_is_ordinary_work(world):
-    world.project = world.mkdir(world.home / ".config/fish/plugin")
-    assert opens(world, world.write("a.fish", ""), "a")
+@pytest.mark.parametrize("folder, name, is_ordinary", [
+    (".config/fish/plugin", "a.fish", True), (".config/nvim", "lua/a.lua", True),
+    (".vim", "plugin/a.vim", True), (".claude", "hooks/a.sh", False),
+])
+def test_one_programs_start_up_files_as_a_project_are_ordinary_work(world, folder, name,
+                                                                    is_ordinary):
+    world.project = world.mkdir(world.home / folder)
+    assert opens(world, world.write(name, ""), "a") == is_ordinary
+
+
+def test_so_they_are_through_a_link(world):
+    link(world, ".config/nvim", world.project)
+    assert opens(world, world.write("init.lua", ""), "a")
 
 
 def test_a_jail_drops_no_edit_to_lent_settings_in_the_project(world):

@@ -93,3 +93,11 @@ def test_dependencies_that_a_redo_brought_back_go_again(project):
     project.undo("--redo")
     project.undo()
     assert project.tree() == {}
+
+
+def test_an_agents_update_of_itself_is_not_undone(world, project):
+    for name in ("bin", "share"):
+        world.mkdir(world.home / ".local" / name)
+    project.session("mkdir -p ~/.local/share/claude; touch a ~/.local/share/claude/2",
+                    "ln -s ../share/claude/2 ~/.local/bin/claude")
+    assert project.changed() == {"a": "created"}
