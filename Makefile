@@ -29,7 +29,7 @@ LIBS := $(foreach flag,$(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null), \
 
 SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 FLAGS_release := -O2 -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
-FLAGS_asan := $(SANITIZE) -O0
+FLAGS_asan := $(SANITIZE) -O0 -g1
 FLAGS_fuzz := $(SANITIZE) -fsanitize=fuzzer-no-link
 ifeq ($(VARIANT),fuzz)
 CC := clang
@@ -74,6 +74,12 @@ $(BUILD)/obj/%.o: %.c
 $(CORE): $(call objects,$(CORE_SOURCES))
 	@rm -f $@
 	$(AR) rcsT $@ $^
+
+# The tests start it thousands of times, and the sanitizers' tables have 360,000 addresses to move.
+ifeq ($(VARIANT),asan)
+$(BUILD)/shadow-wrap: private ALL_LDFLAGS += -no-pie \
+	$(if $(findstring clang,$(CC)),,$(if $(call archive,asan),-static-libasan -static-libubsan))
+endif
 
 $(BUILD)/shadow-wrap: $(call objects,$(CLI_SOURCES)) $(CORE)
 	$(LINK) $(LIBS)
