@@ -29,7 +29,7 @@ LIBS := $(foreach flag,$(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null), \
 
 SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 FLAGS_release := -O2 -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
-FLAGS_asan := $(SANITIZE) -O0 -g1
+FLAGS_asan := $(SANITIZE) -O0
 FLAGS_fuzz := $(SANITIZE) -fsanitize=fuzzer-no-link
 ifeq ($(VARIANT),fuzz)
 CC := clang
