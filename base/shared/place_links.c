@@ -15,7 +15,7 @@
 #define UNSEARCHED "site-packages|__pycache__|venv|.venv*|virtenv|cliextensions|marketplaces"
 /* What people link into a browser's store, and its like, and is no secret. */
 #define SETTINGS_IN_STORES                                                                         \
-    "*.ini|*.js|*.css|*.toml|*.conf|chrome|native-messaging-hosts|NativeMessagingHosts"
+    "*.ini|*.js|*.css|*.toml|chrome|native-messaging-hosts|NativeMessagingHosts"
 
 enum {
     FOLDERS_MAX = 2000

@@ -28,6 +28,7 @@ LINKS = [
     (".gnupg/private-keys-v1.d/old/1234.key", "r"),
     (".password-store/work/mail/me.gpg", "r"),
     (".mozilla/firefox/a.default/key4.db", "r"),
+    (".bitcoin/bitcoin.conf", "r"),
     (".config/google-chrome/Default/Login Data", "r"),
 ]
 
