@@ -66,7 +66,8 @@ export async function send(method, path, { query = {}, body, signal, timeoutMs =
   const reply = await response.json().catch(() => ({}));
   // Only a sign-in proxy redirects, once its session has ended.
   const status = response.type === 'opaqueredirect' ? 401 : response.status;
-  if (status === 401) dispatchEvent(new Event('sign-in-refused'));
+  // The refusal of a token that has been replaced meanwhile says nothing about the new one.
+  if (status === 401 && token === savedToken()) dispatchEvent(new Event('sign-in-refused'));
   throw new ApiError(status, reply.error ?? `The server answered ${status}.`);
 }
 

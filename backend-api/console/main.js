@@ -152,11 +152,8 @@ class Frame {
   }
 }
 
-/** @param {Identity} me */
-function showConsole(me) {
-  signedIn.abort();
-  signedIn = new AbortController();
-  const { signal } = signedIn;
+/** @param {Identity} me @param {AbortSignal} signal Ends this sign-in. */
+function showConsole(me, signal) {
   const frame = new Frame(me);
   addEventListener('hashchange', () => frame.draw(), { signal });
   const refusal = me.signed_in_by === 'token' ? 'Your token is no longer valid.' : 'Your sign-in has ended. Reload this page to sign in again.';
@@ -175,12 +172,19 @@ async function start() {
     saveToken(linked[1], false);
     history.replaceState(null, '', location.pathname);
   }
+  // This sign-in replaces any earlier one, also one that still waits for its answer.
+  signedIn.abort();
+  signedIn = new AbortController();
+  const { signal } = signedIn;
   try {
     const me = await get('me');
-    return CONSOLE_ROLES.includes(me.role) ? showConsole(me) : signOut('That token is for machines, which cannot use the console.');
+    if (signal.aborted) return;
+    if (CONSOLE_ROLES.includes(me.role)) showConsole(me, signal);
+    else signOut('That token is for machines, which cannot use the console.');
   } catch (error) {
-    const isRefused = error instanceof ApiError && error.status === 401;
-    return isRefused ? signOut(savedToken() ? 'That token is not valid.' : undefined) : showSignIn(errorText(error));
+    if (signal.aborted) return;
+    if (error instanceof ApiError && error.status === 401) signOut(savedToken() ? 'That token is not valid.' : undefined);
+    else showSignIn(errorText(error));
   }
 }
 

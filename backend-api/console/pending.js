@@ -23,6 +23,7 @@ class PendingReviews extends EventTarget {
   /** Fires `change` after each answer from the server. @param {AbortSignal} signal */
   async follow(signal) {
     let version = null;
+    this.state = 'connecting';
     while (!signal.aborted) {
       try {
         const query = { status: 'pending', order: 'asc', limit: MOST_SHOWN, per_machine: MOST_PER_MACHINE };
@@ -37,6 +38,7 @@ class PendingReviews extends EventTarget {
         this.version = version;
         this.state = 'live';
       } catch {
+        if (signal.aborted) return;
         version = null;
         this.state = 'offline';
       }

@@ -21,6 +21,7 @@ async function main() {
     if (!/^(blob:)?http:\/\/127\.0\.0\.1:/.test(request.url())) problems.push(request.url());
   });
 
+  let held;
   const extras = {
     problems: () => problems,
     goto: async (url) => (await page.goto(url))?.headers(),
@@ -37,6 +38,19 @@ async function main() {
       await page.locator(gone).waitFor({ state: 'detached' });
       await page.mouse.down({ clickCount: 2 });
       await page.mouse.up({ clickCount: 2 });
+    },
+    // The next request for `url` waits for letThrough, which returns once the page has seen it end.
+    holdBack: async (url) => {
+      let hold;
+      held = new Promise((resolve) => { hold = resolve; });
+      await page.route(url, (route) => hold(route), { times: 1 });
+    },
+    whenHeld: () => held.then(() => null),
+    letThrough: async () => {
+      const route = await held;
+      await route.continue();
+      await (await route.request().response())?.finished();
+      await page.evaluate(() => fetch('icon.svg').then(() => null));
     },
     texts: (selector) => page.locator(selector).allInnerTexts(),
     download: async (selector) => {
