@@ -75,10 +75,10 @@ int64_t files_time_now(void)
     return to_ns(now);
 }
 
-int64_t files_birth_time(const char *path)
+int64_t files_birth_time(int dir_fd, const char *path)
 {
     struct statx st;
-    if (statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_BTIME | STATX_CTIME, &st) < 0)
+    if (statx(dir_fd, path, AT_SYMLINK_NOFOLLOW, STATX_BTIME | STATX_CTIME, &st) < 0)
         return -1;
     const struct statx_timestamp time = st.stx_mask & STATX_BTIME ? st.stx_btime : st.stx_ctime;
     return to_ns((struct timespec){ time.tv_sec, time.tv_nsec });

@@ -16,8 +16,8 @@ int files_open(int root_fd, const char *path);
 struct entry files_entry_of(const struct stat *st);
 /* The time that a file would get if it were changed now. */
 int64_t files_time_now(void);
-/* When the file at an absolute path was made, or where that is not known, last changed; or -1. */
-int64_t files_birth_time(const char *path);
+/* When the file was made, or where that is not known, last changed; or -1. */
+int64_t files_birth_time(int dir_fd, const char *path);
 /* Nothing there, or no directory on the way, is a zeroed entry and not a failure. */
 int files_inspect(int root_fd, const char *path, struct entry *out);
 /* The names in a directory, sorted. */

@@ -367,8 +367,8 @@ static void note_rename(struct noting *noting)
     struct move move = { .leaves = !keep_scope_leaves_out(&keep->scope, call->path),
                          .arrives = !keep_scope_leaves_out(&keep->scope, call->to) };
     /* Undo must not just remove a file of the user's that was fetched from a cache or /tmp. */
-    move.leaves =
-        move.leaves || (move.arrives && files_birth_time(call->path) < keep->scope.began_ns);
+    move.leaves = move.leaves ||
+                  (move.arrives && files_birth_time(AT_FDCWD, call->path) < keep->scope.began_ns);
     struct entry moving;
     struct stat st;
     /* The kernel refuses all of these. */

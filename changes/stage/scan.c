@@ -66,11 +66,8 @@ static bool is_recent(const struct scan *scan, int64_t time_ns)
 
 static bool may_be_newly_made(const struct scan *scan, int dir_fd, const char *name)
 {
-    struct statx st;
-    if (statx(dir_fd, name, AT_SYMLINK_NOFOLLOW, STATX_BTIME, &st) < 0 ||
-        !(st.stx_mask & STATX_BTIME))
-        return true;
-    return is_recent(scan, st.stx_btime.tv_sec * NS_PER_SECOND + st.stx_btime.tv_nsec);
+    int64_t born_ns = files_birth_time(dir_fd, name);
+    return born_ns < 0 || is_recent(scan, born_ns);
 }
 
 /* Adding and removing entries sets both times; a rename or a chmod sets only one. */

@@ -11,6 +11,17 @@ struct undo_item *item_find(const struct undo_items *items, const char *path)
     return map_find(&items->items, MAP_TEXT(path));
 }
 
+struct undo_item *item_find_above(const struct undo_items *items, const char *path)
+{
+    auto_free char *folder = xstrdup(path);
+    struct undo_item *item = NULL;
+    for (char *slash; !item && (slash = strrchr(folder, '/')) > folder;) {
+        *slash = '\0';
+        item = item_find(items, folder);
+    }
+    return item;
+}
+
 struct undo_item *item_obtain(struct undo_items *items, const char *path)
 {
     struct undo_item *item = item_find(items, path);

@@ -47,6 +47,8 @@ static inline bool item_removes_directory(const struct undo_item *item)
 }
 
 struct undo_item *item_find(const struct undo_items *items, const char *path);
+/* That of the nearest folder above the path that has one, or NULL. */
+struct undo_item *item_find_above(const struct undo_items *items, const char *path);
 /* A new one has `now` filled in. */
 NEVER_NULL struct undo_item *item_obtain(struct undo_items *items, const char *path);
 /* Both take NULL. The second does nothing to an item that is left already. */

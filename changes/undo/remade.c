@@ -5,13 +5,9 @@
 /* The outermost folder above the path that the log has as gone, though one is there; or NULL. */
 static struct undo_item *find_remade(const struct undo_items *items, const char *path)
 {
-    auto_free char *folder = xstrdup(path);
     struct undo_item *found = NULL;
-    for (char *slash; (slash = strrchr(folder, '/')) > folder;) {
-        *slash = '\0';
-        struct undo_item *item = item_find(items, folder);
-        if (item && S_ISDIR(item->first->before.mode) && !item->last->after.mode &&
-            S_ISDIR(item->now.mode))
+    for (struct undo_item *item; (item = item_find_above(items, path)); path = item_path(item)) {
+        if (S_ISDIR(item->first->before.mode) && !item->last->after.mode && S_ISDIR(item->now.mode))
             found = item;
     }
     return found;

@@ -232,14 +232,10 @@ static bool is_named(const struct undo_request *request, const char *path)
 
 static bool is_in_new_folder(const struct undo_items *items, const char *path)
 {
-    auto_free char *folder = xstrdup(path);
-    for (char *slash; (slash = strrchr(folder, '/')) > folder;) {
-        *slash = '\0';
-        const struct undo_item *item = item_find(items, folder);
-        if (item && !S_ISDIR(item->wanted.mode))
-            return true;
-    }
-    return false;
+    const struct undo_item *item = item_find_above(items, path);
+    while (item && S_ISDIR(item->wanted.mode))
+        item = item_find_above(items, item_path(item));
+    return item;
 }
 
 /* What is not kept is first heard of when its folder moves, so it seems to have been there all

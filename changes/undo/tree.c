@@ -1,5 +1,7 @@
 #include "changes/undo/tree.h"
 
+#include <fcntl.h>
+
 #include "base/path.h"
 #include "changes/classify.h"
 #include "changes/files.h"
@@ -77,7 +79,7 @@ static bool is_users(const struct timeline *timeline, const char *path, const st
 {
     if (S_ISDIR(now->mode) || now->changed_ns <= timeline->active_ns)
         return false;
-    int64_t born_ns = files_birth_time(path);
+    int64_t born_ns = files_birth_time(AT_FDCWD, path);
     return now->modified_ns > timeline->active_ns || born_ns > timeline->active_ns ||
            !timeline->log.steps.count || born_ns / NS_PER_MS < timeline->log.steps.items[0].time_ms;
 }
