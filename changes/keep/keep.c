@@ -53,9 +53,9 @@ static const char *find_victim(const struct keep_call *call)
     return path && lstat(path, &st) == 0 && S_ISREG(st.st_mode) && st.st_size ? path : NULL;
 }
 
-bool keep_is_vendored(struct keep *keep, const char *path)
+bool keep_is_tracked(struct keep *keep, const char *path)
 {
-    return keep_scope_is_vendored(&keep->scope, path);
+    return keep_scope_is_tracked(&keep->scope, path);
 }
 
 static bool leaves_out(struct keep *keep, const char *path)

@@ -34,8 +34,8 @@ NEVER_NULL struct keep *keep_new(const struct keep_options *options);
  * cure; ask about it, and if the answer is yes call keep_unkept.
  */
 enum keep_result keep_before(struct keep *keep, const struct keep_call *call, struct error *why);
-/* As keep_scope_is_vendored. */
-bool keep_is_vendored(struct keep *keep, const char *path);
+/* As keep_scope_is_tracked. */
+bool keep_is_tracked(struct keep *keep, const char *path);
 /* The call goes ahead though it could not be kept. `undo` will say so. Copies nothing. */
 void keep_unkept(struct keep *keep, const struct keep_call *call);
 

@@ -6,15 +6,13 @@
 #include "base/formats/glob.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "changes/change.h"
-#include "changes/git/libgit.h"
+#include "changes/git/folder.h"
 #include "changes/keep/ignore_files.h"
 
 #define COMPILED "*.o|*.d|*.class|*.pyc|*.rlib|*.rmeta|*.gcda|*.gcno"
 
 enum {
-    OUTPUTS_MAX = 1000,
-    ID_TEXT_SIZE = 65,
+    OUTPUTS_MAX = 1000
 };
 
 static bool has_mark_of_build_tool(const char *folder)
@@ -29,90 +27,33 @@ static bool has_mark_of_build_tool(const char *folder)
     return false;
 }
 
-enum in_git {
-    GIT_DOES_NOT_SAY,
-    GIT_IGNORES_ALL,
-    GIT_TRACKS_SOME,
-};
-
-static bool is_newly_ignored(struct keep_scope *scope, const char *top, const char *folder)
+static bool is_newly_ignored(struct keep_scope *scope, const char *folder,
+                             const struct git_folder *in_git)
 {
     pthread_mutex_lock(&scope->mutex);
-    bool is_new = ignore_files_newly_cover(&scope->ignore_files, top, folder);
+    bool is_new = scope->began_ns &&
+                  ignore_files_newly_cover(&scope->ignore_files, scope->began_ns, folder, in_git);
     pthread_mutex_unlock(&scope->mutex);
     return is_new && access(folder, F_OK) == 0;
-}
-
-static void name_first_commit(const struct keep_scope *scope, const struct libgit *git,
-                              git_repository *repository, char name[ID_TEXT_SIZE])
-{
-    git_reflog *log = NULL;
-    /* To read a log that is not there would make one. */
-    bool has_log = git->reference_has_log(repository, "HEAD") == 1 &&
-                   git->reflog_read(&log, repository, "HEAD") == 0;
-    size_t count = has_log ? git->reflog_entrycount(log) : 0;
-    for (size_t i = 0; i < count; i++) {
-        const git_reflog_entry *entry = git->reflog_entry_byindex(log, i);
-        if (git->reflog_entry_committer(entry)->when.time < scope->began_ns / NS_PER_SECOND)
-            break;
-        const git_oid *earlier = git->reflog_entry_id_old(entry);
-        if (!git->oid_is_zero(earlier))
-            git->oid_tostr(name, ID_TEXT_SIZE, earlier);
-    }
-    git->reflog_free(log);
-}
-
-/* `git rm --cached` comes first, and perhaps a commit, and only then is the folder deleted. */
-static bool was_tracked(const struct keep_scope *scope, const struct libgit *git,
-                        git_repository *repository, const char *inside)
-{
-    if (!scope->began_ns)
-        return false;
-    char commit[ID_TEXT_SIZE] = "HEAD";
-    name_first_commit(scope, git, repository, commit);
-    auto_free char *name = xasprintf("%s:%s", commit, inside);
-    git_object *tree = NULL;
-    bool found = git->revparse_single(&tree, repository, name) == 0;
-    git->object_free(tree);
-    return found;
-}
-
-static enum in_git ask_git_about(struct keep_scope *scope, const char *folder)
-{
-    const struct libgit *git = libgit_load(NULL);
-    auto_free char *parent = path_parent(folder);
-    git_repository *repository = NULL;
-    if (!git || git->repository_open_ext(&repository, parent, 0, NULL) < 0)
-        return GIT_DOES_NOT_SAY;
-    const char *top = git->repository_workdir(repository);
-    const char *inside = top ? text_after(folder, top) : NULL;
-    auto_free char *prefix = xasprintf("%s/", inside ? inside : "");
-    git_index *index = NULL;
-    int ignored = 0;
-    enum in_git answer = GIT_DOES_NOT_SAY;
-    if (inside && git->repository_index(&index, repository) == 0) {
-        if (git->index_find_prefix(NULL, index, prefix) != GIT_ENOTFOUND ||
-            (access(folder, F_OK) == 0 && was_tracked(scope, git, repository, inside)))
-            answer = GIT_TRACKS_SOME;
-        else if (git->ignore_path_is_ignored(&ignored, repository, prefix) == 0 && ignored &&
-                 !is_newly_ignored(scope, top, folder))
-            answer = GIT_IGNORES_ALL;
-    }
-    git->index_free(index);
-    git->repository_free(repository);
-    return answer;
 }
 
 /* A name alone does not say so: people keep sources in build/ and notes in tmp/. */
 static bool holds_output(struct keep_scope *scope, const char *folder)
 {
-    return !TEXT_IN(path_name(folder), "tmp", "temp") &&
-           (has_mark_of_build_tool(folder) || ask_git_about(scope, folder) == GIT_IGNORES_ALL);
+    if (TEXT_IN(path_name(folder), "tmp", "temp"))
+        return false;
+    auto_git_folder struct git_folder in_git;
+    git_folder_read(folder, scope->began_ns, &in_git);
+    return !in_git.tracks_work &&
+           (has_mark_of_build_tool(folder) ||
+            (in_git.is_ignored && !is_newly_ignored(scope, folder, &in_git)));
 }
 
 static bool holds_nothing_tracked(struct keep_scope *scope, const char *folder)
 {
-    return ask_git_about(scope, folder) != GIT_TRACKS_SOME;
+    auto_git_folder struct git_folder in_git;
+    git_folder_read(folder, scope->began_ns, &in_git);
+    return !in_git.tracks_work;
 }
 
 static bool is_made_at_will(struct keep_scope *scope, const char *folder,
@@ -134,7 +75,7 @@ static bool is_made_at_will(struct keep_scope *scope, const char *folder,
     return holds;
 }
 
-bool keep_scope_is_vendored(struct keep_scope *scope, const char *path)
+bool keep_scope_is_tracked(struct keep_scope *scope, const char *path)
 {
     char folder[PATH_MAX];
     text_copy(folder, sizeof(folder), path);
@@ -143,8 +84,11 @@ bool keep_scope_is_vendored(struct keep_scope *scope, const char *path)
         char *end = strchr(name, '/');
         if (end)
             *end = '\0';
-        if (TEXT_IN(name, "node_modules", "venv", "site-packages"))
-            return !is_made_at_will(scope, folder, holds_nothing_tracked);
+        const struct place_row *row = places_find(scope->places, folder);
+        /* These two are in every folder of sources, and only ever hold a compiler's work. */
+        if (row && row->kind == PLACE_SCRATCH)
+            return !TEXT_IN(name, "__pycache__", "CMakeFiles") &&
+                   !is_made_at_will(scope, folder, holds_nothing_tracked);
         if (end)
             *end++ = '/';
         name = end;
@@ -179,7 +123,7 @@ bool keep_scope_leaves_out(struct keep_scope *scope, const char *path)
     const struct place_row *row = places_find(scope->places, path);
     if (!row || path_below(scope->project, path))
         return false;
-    if (row->kind == PLACE_SCRATCH && keep_scope_is_vendored(scope, path))
+    if (row->kind == PLACE_SCRATCH && keep_scope_is_tracked(scope, path))
         return false;
     if (row->kind == PLACE_OUTPUT)
         return is_output(scope, path);

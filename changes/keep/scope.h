@@ -21,8 +21,9 @@ struct keep_scope {
 
 /* Looks at files only the first time that it meets such a folder. */
 bool keep_scope_leaves_out(struct keep_scope *scope, const char *path);
-/* Whether it is in a folder of the project that is named like dependencies, and that git tracks. */
-bool keep_scope_is_vendored(struct keep_scope *scope, const char *path);
+/* Whether it is in a folder of the project that is named like a cache or dependencies, and in
+ * which git tracks somebody's work. */
+bool keep_scope_is_tracked(struct keep_scope *scope, const char *path);
 /* For each path that the session is about to change. Takes NULL. */
 void keep_scope_note_change(struct keep_scope *scope, const char *path);
 void keep_scope_free(struct keep_scope *scope);

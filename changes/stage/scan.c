@@ -4,8 +4,10 @@
 
 #include "base/fd.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "changes/classify.h"
 #include "changes/files.h"
+#include "changes/git/folder.h"
 #include "changes/git/index.h"
 #include "changes/stage/baseline.h"
 #include "changes/stage/overlay.h"
@@ -363,14 +365,36 @@ static int scan_stage(struct scan *scan, const struct stage *stage)
     return result;
 }
 
+/* The run's version of a cache is as good as the user's, unless git tracks it. */
+static void excuse_caches(const struct stage *stage, struct changes *found)
+{
+    auto_free char *cache = NULL;
+    auto_git_folder struct git_folder in_git = { 0 };
+    changes_for_each(change, found) {
+        size_t length = change->flags & CHANGE_CONFLICT ? classify_cache(change->name) : 0;
+        if (!length)
+            continue;
+        auto_free char *path =
+            xasprintf("%s/%.*s", stage->layers.items[0].root, (int)length, change->name);
+        if (!cache || !text_is(path, cache)) {
+            free(cache);
+            cache = take_ptr(&path);
+            git_folder_free(&in_git);
+            git_folder_read(cache, 0, &in_git);
+        }
+        if (!in_git.tracks_work)
+            change->flags &= ~(unsigned)CHANGE_CONFLICT;
+    }
+}
+
 /* `stage` may be NULL. */
 static int hand_over(struct scan *scan, const struct stage *stage, int result, struct changes *out)
 {
-    if (result == 0 && stage)
+    if (result == 0 && stage) {
         repositories_judge(stage, &scan->found);
+        excuse_caches(stage, &scan->found);
+    }
     changes_for_each(change, &scan->found) {
-        if (change->flags & CHANGE_CONFLICT && classify_is_cache(change->name))
-            change->flags &= ~(unsigned)CHANGE_CONFLICT;
         if (result == 0 && !(change->flags & CHANGE_SETTLED))
             changes_add_copy(out, change);
     }

@@ -113,7 +113,7 @@ static bool is_never_kept(const struct file_gate *files, const char *path)
     const struct place_row *row = path ? places_find(files->places->table, path) : NULL;
     return !path ||
            (row && (row->kind == PLACE_SCRATCH || row->kind == PLACE_AGENT_STATE) &&
-            !path_below(files->places->project, path) && !keep_is_vendored(files->keep, path));
+            !path_below(files->places->project, path) && !keep_is_tracked(files->keep, path));
 }
 
 static gate_held_fn on_needs_verdict;

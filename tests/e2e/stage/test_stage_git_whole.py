@@ -88,6 +88,17 @@ def test_a_cache_that_both_sides_wrote_is_no_conflict(repo):
     assert repo.sh("python3 -c 'import m'") == "22\n"
 
 
+@pytest.mark.parametrize("cache", ["app.tsbuildinfo", ".pytest_cache/notes"])
+def test_but_one_that_git_tracks_is(repo, cache):
+    repo.files({cache: "old\n"})
+    repo.sh(f"git add -f {cache}; git commit -qm cache")
+    repo.run(f"echo agent >{cache}")
+    repo.sh(f"echo mine >{cache}")
+    applied = repo.world.wrap("apply", "--all", "--yes")
+    assert applied.returncode and cache in applied.stdout + applied.stderr
+    assert repo.sh(f"cat {cache}") == "mine\n"
+
+
 @pytest.mark.parametrize("packed", ["", "git gc -q"], ids=["loose", "packed"])
 def test_packing_is_no_conflict_for_apply_or_rollback(repo, packed):
     repo.sh(packed)

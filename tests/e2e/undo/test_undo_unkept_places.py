@@ -15,6 +15,49 @@ def test_a_folder_that_the_session_ignores_first_is_still_kept(project, ignoring
     assert project.read("sub/out/results.csv") == "mine"
 
 
+@pytest.mark.parametrize("before, ignoring", [
+    ("git config core.excludesFile '~/mine'", "echo out >~/mine"),
+    ("git config core.excludesFile ~/link; ln -s mine ~/link; touch ~/mine", "echo out >>~/link"),
+    ("echo out >~/mine", "git config core.excludesFile ~/mine"),
+    ("echo out >~/mine", "git config --global core.excludesFile '~/mine'"),
+    ("echo out >.gitignore; echo '!out' >sub/.gitignore", "rm sub/.gitignore"),
+])
+def test_also_when_it_does_so_in_a_roundabout_way(project, before, ignoring):
+    project.files({"sub/out/results.csv": "mine"})
+    project.sh(f"git init -q; {before}; sleep 0.02")
+    project.session(f"sleep 0.02; {ignoring}", "git check-ignore -q sub/out && rm -r sub/out")
+    assert project.changed()["sub/out/results.csv"] == "deleted"
+    project.undo()
+    assert project.read("sub/out/results.csv") == "mine"
+
+
+def test_another_change_to_gits_settings_keeps_no_output(project):
+    project.files({"dist/app.js": "1", "../mine": "dist"})
+    project.sh("git init -q; git config core.excludesFile ~/mine")
+    project.session("git config user.name Other", "echo 2 >dist/app.js")
+    assert "dist/app.js" not in project.changed()
+
+
+@pytest.mark.parametrize("tracked, mark", [
+    ("build/release.sh", "build/CMakeCache.txt"), ("target/notes", "target/CACHEDIR.TAG"),
+    (".gradle/init.gradle", "a"), ("sub/.cache/fixture", "a"), ("app.tsbuildinfo", "a"),
+])
+def test_what_git_tracks_among_output_and_caches_is_kept(project, tracked, mark):
+    project.files({tracked: "one\n"})
+    project.sh(f"git init -q; git add -f .; git commit -qm one; echo two >>{tracked}; touch {mark}")
+    project.session(f"rm -r {tracked.partition('/')[0]}")
+    project.undo()
+    assert project.read(tracked) == "one\ntwo\n"
+
+
+@pytest.mark.parametrize("folder", [".cache", "build"])
+def test_a_placeholder_keeps_nothing(project, folder):
+    project.files({f"{folder}/.gitkeep": ""})
+    project.sh(f"git init -q; git add -f .; git commit -qm one; touch {folder}/CACHEDIR.TAG")
+    project.session(f"echo 1 >{folder}/data; touch a")
+    assert project.changed() == {"a": "created"}
+
+
 @pytest.mark.parametrize("folder", ["build", "node_modules"])
 @pytest.mark.parametrize("more", ["true", "git commit -qm untrack"])
 def test_so_is_one_that_it_untracks_first(project, folder, more):
