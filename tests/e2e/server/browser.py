@@ -12,6 +12,8 @@ from pathlib import Path
 from support.world import PATIENCE, node_tools, wait_for
 
 PICTURES = os.environ.get("SHADOW_TEST_SCREENSHOTS")
+# The page before stays on the screen until the next has loaded.
+OUTGOING_PAGE = "main[aria-busy=true]"
 
 
 def card(review):
@@ -60,15 +62,20 @@ class Browser:
     def settled(self):
         self.waitForSelector("body:not(.settling) main[aria-busy=false]", {"state": "attached"})
 
+    def drawn(self):
+        self.waitForSelector(OUTGOING_PAGE, {"state": "detached"})
+
     def sees(self, text, selector="main"):
-        wait_for(
-            lambda: any(text in shown for shown in self.texts(selector)), f"{text!r} in {selector}"
-        )
+        def is_shown():
+            return not self.texts(OUTGOING_PAGE) and any(text in t for t in self.texts(selector))
+
+        wait_for(is_shown, f"{text!r} in {selector}")
 
     def press_button(self, label, within="main"):
         self.activate(f'{within} >> role=button[name="{label}"]')
 
     def activate(self, selector):
+        self.drawn()
         if not self.keyboard_only:
             self.click(selector)
             return
@@ -78,6 +85,7 @@ class Browser:
         self.key("Enter")
 
     def enter(self, selector, text):
+        self.drawn()
         if self.keyboard_only:
             self.tabTo(selector)
             self.typeKeys(text)
