@@ -28,7 +28,14 @@ static int copy_here(int from_fd, int to_fd)
 
 int access_list_copy(int from_fd, int to_fd)
 {
-    if (fgetxattr(from_fd, names[0], NULL, 0) <= 0 && fgetxattr(from_fd, names[1], NULL, 0) <= 0)
+    bool has_any = false;
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+        if (from_fd >= 0 && fgetxattr(from_fd, names[i], NULL, 0) > 0)
+            has_any = true;
+        else if (fgetxattr(to_fd, names[i], NULL, 0) > 0 && fremovexattr(to_fd, names[i]) < 0)
+            return negative_errno();
+    }
+    if (!has_any)
         return 0;
     if (helper < 0)
         return copy_here(from_fd, to_fd);
@@ -37,6 +44,19 @@ int access_list_copy(int from_fd, int to_fd)
         message_receive(helper, 0, 0, &reply) <= 0)
         return -EPIPE;
     return (int)reply.numbers[0];
+}
+
+bool access_list_differs(const char *path, int dir_fd, const char *name)
+{
+    auto_free char *other = xasprintf("/proc/self/fd/%d/%s", dir_fd, name);
+    auto_free char *lists = xmalloc(2 * (size_t)XATTR_SIZE_MAX);
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+        ssize_t size = lgetxattr(path, names[i], lists, XATTR_SIZE_MAX);
+        if (size != lgetxattr(other, names[i], lists + XATTR_SIZE_MAX, XATTR_SIZE_MAX) ||
+            (size > 0 && memcmp(lists, lists + XATTR_SIZE_MAX, (size_t)size) != 0))
+            return true;
+    }
+    return false;
 }
 
 void access_list_copy_through(int helper_fd)

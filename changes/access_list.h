@@ -7,8 +7,11 @@
 
 /* Also a directory's list for new files. */
 bool access_list_exists(const char *path);
-/* Leaves `to_fd` as it is where `from_fd` has no list. */
+/* `to_fd` loses a list that `from_fd` lacks, such as one that its folder handed down. A negative
+ * `from_fd` has none. */
 int access_list_copy(int from_fd, int to_fd);
+/* Whether two paths have unlike lists. In our user namespace, other users all look alike. */
+bool access_list_differs(const char *path, int dir_fd, const char *name);
 
 /* The two ends of a message_pair. The first takes its descriptor, in a process with one thread. The
  * second returns once that process has gone. */

@@ -205,7 +205,7 @@ static int copy_directory(int root_fd, const char *path, int dir_fd, const char 
     if (mkdirat(dir_fd, name, 0700) < 0)
         return negative_errno();
     auto_close int from_fd = files_open_directory(root_fd, path);
-    auto_close int to_fd = from_fd < 0 ? -1 : files_open_directory(dir_fd, name);
+    auto_close int to_fd = files_open_directory(dir_fd, name);
     return to_fd < 0 ? 0 : access_list_copy(from_fd, to_fd);
 }
 
@@ -238,6 +238,13 @@ int files_copy(int root_fd, const char *path, const struct entry *entry, int dir
     if (result == 0 && !S_ISLNK(entry->mode))
         result = files_set_mode(dir_fd, name, entry->mode);
     return result < 0 ? result : files_set_time(dir_fd, name, entry->modified_ns);
+}
+
+int files_copy_directory_lists(int root_fd, const char *path, int dir_fd, const char *name)
+{
+    auto_close int from_fd = files_open_directory(root_fd, path);
+    auto_close int to_fd = from_fd < 0 ? -1 : files_open_directory(dir_fd, name);
+    return to_fd < 0 ? 0 : access_list_copy(from_fd, to_fd);
 }
 
 int files_set_mode(int dir_fd, const char *name, mode_t mode)

@@ -35,6 +35,8 @@ int files_copy(int root_fd, const char *path, const struct entry *entry, int dir
                const char *name);
 /* The same without mode and time: unless it has an access list, the copy is its owner's alone. */
 int files_copy_contents(int root_fd, const char *path, mode_t mode, int dir_fd, const char *name);
+/* Gives one directory the access lists of another. Does nothing unless both can be opened. */
+int files_copy_directory_lists(int root_fd, const char *path, int dir_fd, const char *name);
 int files_set_mode(int dir_fd, const char *name, mode_t mode);
 int files_set_time(int dir_fd, const char *name, int64_t modified_ns);
 /* A rename that fails with -EEXIST rather than replace anything. */

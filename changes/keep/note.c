@@ -84,7 +84,8 @@ static int keep_contents(struct noting *noting, const struct keep_path *entry,
                          const struct subject *subject, struct kept_change *change)
 {
     /* The log has no place for an access list, but an empty copy has. */
-    if (S_ISDIR(subject->now.mode) && access_list_exists(subject->path) &&
+    if (S_ISDIR(subject->now.mode) &&
+        (noting->call->action == KEEP_ACCESS_LIST || access_list_exists(subject->path)) &&
         keep_copy(noting->keep, subject->path, &subject->st, noting->keep->max_bytes, change) < 0)
         change->how = KEPT_NOTHING;
     if (!entry_has_contents(&subject->now))

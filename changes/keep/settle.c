@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/system/worker.h"
+#include "changes/access_list.h"
 #include "changes/classify.h"
 #include "changes/keep/version.h"
 #include "changes/keep/writers.h"
@@ -30,6 +31,13 @@ static bool has_kept_contents(const struct keep *keep, const struct keep_path *e
     return digest_equal(&kept.digest, &now->digest);
 }
 
+static bool has_other_list(const struct keep *keep, const struct keep_path *entry,
+                           const struct entry *now)
+{
+    return entry->how == KEPT_COPY && entry->before.changed_ns != now->changed_ns &&
+           access_list_differs(map_key(entry), keep->store.files_fd, kept_name(entry->where).text);
+}
+
 void settle_change(struct keep *keep, struct keep_path *entry, const struct entry *now)
 {
     bool is_unwritten = version_is_unwritten(&entry->before, now);
@@ -37,6 +45,7 @@ void settle_change(struct keep *keep, struct keep_path *entry, const struct entr
     bool is_unchanged = entry->how == KEPT_COPY && digest_is_set(&now->digest)
                             ? has_kept_contents(keep, entry, now)
                             : is_unwritten || has_kept_contents(keep, entry, now);
+    is_unchanged = is_unchanged && !has_other_list(keep, entry, now);
     entry->seen = *now;
     entry->is_open = false;
     entry->in_step.changed |= !is_unchanged;

@@ -26,6 +26,12 @@ static int open_as_seen_by(pid_t tid, const char *path, int flags)
                          RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS);
 }
 
+static char *path_of(int fd)
+{
+    auto_free char *link = xasprintf("/proc/self/fd/%d", fd);
+    return link_read(AT_FDCWD, link);
+}
+
 char *directory_rename_find(pid_t tid, int dir_fd, const char *path)
 {
     auto_free char *link = dir_fd == AT_FDCWD ? xasprintf("/proc/%d/cwd", tid)
@@ -38,8 +44,7 @@ char *directory_rename_find(pid_t tid, int dir_fd, const char *path)
     struct statfs filesystem;
     if (fd < 0 || fstatfs(fd, &filesystem) < 0 || filesystem.f_type != OVERLAYFS_SUPER_MAGIC)
         return NULL;
-    auto_free char *ours = xasprintf("/proc/self/fd/%d", fd);
-    return link_read(AT_FDCWD, ours);
+    return path_of(fd);
 }
 
 static bool is_pinned(const struct layer *layer, const char *path)
@@ -50,9 +55,10 @@ static bool is_pinned(const struct layer *layer, const char *path)
     return overlay_shows_through(layer->files_fd, path);
 }
 
-static int move_directory(int from_fd, const char *from, int to_fd, const char *to, unsigned depth);
+static int move_directory(const struct layer *layer, int from_fd, const char *from, int to_fd,
+                          const char *to, unsigned depth);
 
-static int move_entries(int from_fd, int to_fd, unsigned depth)
+static int move_entries(const struct layer *layer, int from_fd, int to_fd, unsigned depth)
 {
     auto_strv struct strv names = { 0 };
     int result = files_list(from_fd, ".", &names);
@@ -60,7 +66,7 @@ static int move_entries(int from_fd, int to_fd, unsigned depth)
         const char *name = names.items[i];
         result = files_move(from_fd, name, to_fd, name);
         if (result == -EXDEV || result == -EACCES)
-            result = move_directory(from_fd, name, to_fd, name, depth + 1);
+            result = move_directory(layer, from_fd, name, to_fd, name, depth + 1);
     }
     return result;
 }
@@ -71,7 +77,19 @@ static int open_on_same_mount(int dir_fd, const char *name)
                          RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV);
 }
 
-static int move_directory(int from_fd, const char *from, int to_fd, const char *to, unsigned depth)
+/* Underneath the overlay, which takes no list that names another user. */
+static int copy_lists(const struct layer *layer, int old_fd, int new_fd)
+{
+    auto_free char *old = path_of(old_fd);
+    auto_free char *new = path_of(new_fd);
+    const char *from = old ? path_below(old, layer->root) : NULL;
+    const char *to = new ? path_below(new, layer->root) : NULL;
+    return from && to ? files_copy_directory_lists(layer->files_fd, from, layer->files_fd, to)
+                      : -EXDEV;
+}
+
+static int move_directory(const struct layer *layer, int from_fd, const char *from, int to_fd,
+                          const char *to, unsigned depth)
 {
     struct entry entry;
     auto_close int old_fd = depth < DEPTH_MAX ? open_on_same_mount(from_fd, from) : -ELOOP;
@@ -84,11 +102,13 @@ static int move_directory(int from_fd, const char *from, int to_fd, const char *
     auto_close int new_fd = open_on_same_mount(to_fd, to);
     result = new_fd < 0 ? new_fd : files_set_mode(from_fd, from, entry.mode | S_IRWXU);
     if (result == 0)
-        result = move_entries(old_fd, new_fd, depth);
+        result = copy_lists(layer, old_fd, new_fd);
+    if (result == 0)
+        result = move_entries(layer, old_fd, new_fd, depth);
     if (result == 0 && unlinkat(from_fd, from, AT_REMOVEDIR) < 0)
         result = negative_errno();
     if (result < 0) {
-        (void)move_entries(new_fd, old_fd, depth);
+        (void)move_entries(layer, new_fd, old_fd, depth);
         unlinkat(to_fd, to, AT_REMOVEDIR);
         (void)files_set_mode(from_fd, from, entry.mode);
         return result;
@@ -98,7 +118,7 @@ static int move_directory(int from_fd, const char *from, int to_fd, const char *
     return 0;
 }
 
-static int remake(pid_t tid, const char *path)
+static int remake(const struct layer *layer, pid_t tid, const char *path)
 {
     auto_free char *parent = path_parent(path);
     auto_close int parent_fd = open_as_seen_by(tid, parent, O_PATH);
@@ -107,7 +127,7 @@ static int remake(pid_t tid, const char *path)
         filesystem.f_type != OVERLAYFS_SUPER_MAGIC)
         return -EXDEV;
     auto_free char *temporary = xasprintf(".shadow-wrap-rename-%d", tid);
-    int result = move_directory(parent_fd, path_name(path), parent_fd, temporary, 0);
+    int result = move_directory(layer, parent_fd, path_name(path), parent_fd, temporary, 0);
     return result < 0 ? result : files_move(parent_fd, temporary, parent_fd, path_name(path));
 }
 
@@ -118,7 +138,7 @@ int directory_rename_prepare(const char *stage_id, pid_t tid, const char *path)
     for (unsigned i = 0; result == 0 && i < stage->layers.count; i++) {
         const char *inside = path_below(path, stage->layers.items[i].root);
         if (inside && *inside && is_pinned(&stage->layers.items[i], inside))
-            return remake(tid, path);
+            return remake(&stage->layers.items[i], tid, path);
     }
     return result;
 }

@@ -176,10 +176,13 @@ static int begin_first(struct stage *stage, enum stage_engine wanted, struct err
     /* The command sees the top of the stage in place of the top of the project. */
     for (unsigned i = 0; i < stage->layers.count; i++) {
         auto_free char *files = stage_layer_path(stage, i, "files");
+        const struct layer *layer = &stage->layers.items[i];
         struct stat st;
-        if (fstat(stage->layers.items[i].real_fd, &st) < 0 ||
+        int result = files_copy_directory_lists(layer->real_fd, "", layer->files_fd, "");
+        if (result < 0 || fstat(layer->real_fd, &st) < 0 ||
             chmod(files, (st.st_mode & ACCESSPERMS) | S_IRWXU) < 0)
-            return error_set(err, negative_errno(), "cannot prepare stage %s", stage->id);
+            return error_set(err, result < 0 ? result : negative_errno(), "cannot prepare stage %s",
+                             stage->id);
     }
     if (wanted == STAGE_OVERLAY) {
         stage->engine = STAGE_OVERLAY;

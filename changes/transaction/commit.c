@@ -122,6 +122,23 @@ static int fill_slots(struct journal *journal, const struct layers *layers, stru
     return journal_sync_slots(journal, journal_new_slot, err);
 }
 
+/* A directory that gets other access lists stays in place, so an empty one holds its own. */
+static int save_directory_lists(const struct journal *journal, struct error *err)
+{
+    changes_for_each(change, &journal->changes) {
+        if (!change_is_directory_mode(change) || !change->source)
+            continue;
+        struct slot old = journal_old_slot(journal, change);
+        int result = files_copy_contents(journal->layers.items[change->layer].real_fd, change->path,
+                                         S_IFDIR, old.dir_fd, old.name);
+        if (result == 0)
+            result = files_sync(old.dir_fd, old.name);
+        if (result < 0)
+            return error_set(err, result, "cannot save the access list of %s", change->name);
+    }
+    return 0;
+}
+
 /* Looking after the rename leaves no moment in which the user's edit could slip past. */
 static int check_taken_out(struct slot old, const struct change *change)
 {
@@ -149,10 +166,9 @@ static bool is_exchange(const struct change *change)
 
 static int set_directory_mode(const struct change *change, int parent_fd, const char *name)
 {
-    auto_close int kept_fd =
-        change->source ? files_open_directory(change->source_fd, change->source) : -1;
-    auto_close int fd = kept_fd < 0 ? -1 : files_open_directory(parent_fd, name);
-    int result = fd < 0 ? 0 : access_list_copy(kept_fd, fd);
+    int result = change->source ? files_copy_directory_lists(change->source_fd, change->source,
+                                                             parent_fd, name)
+                                : 0;
     return result < 0 ? result : files_set_mode(parent_fd, name, change->after.mode);
 }
 
@@ -211,6 +227,8 @@ static int transact(struct journal *journal, const struct layers *layers, struct
     int result = check_untouched(journal, err);
     if (result >= 0)
         result = journal_make_work(journal, err);
+    if (result >= 0)
+        result = save_directory_lists(journal, err);
     if (result >= 0)
         result = fill_slots(journal, layers, err);
     if (result >= 0)

@@ -333,10 +333,11 @@ int journal_duplicate(const struct journal *journal, journal_slot_fn *from, jour
                       struct error *err)
 {
     changes_for_each(change, &journal->changes) {
-        if (!change->before.mode || change_is_directory_mode(change))
+        if (!change->before.mode)
             continue;
         int result = duplicate(from(journal, change), to(journal, change));
-        if (result < 0)
+        /* A directory that stays has a slot only if its access lists were saved. */
+        if (result < 0 && !(result == -ENOENT && change_is_directory_mode(change)))
             return error_set(err, result, "cannot copy the earlier %s", change->name);
     }
     return journal_sync_slots(journal, to, err);

@@ -179,8 +179,11 @@ static int withdraw(const struct journal *journal, const struct change *change)
     auto_close int parent_fd = files_open_parent(real_fd_of(journal, change), change->path);
     if (parent_fd < 0)
         return parent_fd;
-    if (change_is_directory_mode(change))
-        return files_set_mode(parent_fd, name, change->before.mode);
+    if (change_is_directory_mode(change)) {
+        struct slot old = journal_old_slot(journal, change);
+        int copied = files_copy_directory_lists(old.dir_fd, old.name, parent_fd, name);
+        return copied < 0 ? copied : files_set_mode(parent_fd, name, change->before.mode);
+    }
 
     auto_strv struct strv inside = { 0 };
     int result = S_ISDIR(now.mode) ? files_list(parent_fd, name, &inside) : 0;

@@ -3,6 +3,7 @@
 #include <sodium.h>
 
 #include "base/path.h"
+#include "changes/access_list.h"
 #include "changes/classify.h"
 #include "changes/keep/version.h"
 #include "changes/undo/in_use.h"
@@ -183,6 +184,14 @@ static void find_contents(const struct trail *trail, struct undo_item *item, boo
         item_leave(item, "its earlier contents were not kept");
 }
 
+/* A version does not tell access lists apart, so this counts only if it is untouched since. */
+static bool was_left_with_other_list(const struct timeline *timeline, const struct undo_item *item)
+{
+    return item->first->how == KEPT_COPY && item->now.changed_ns <= timeline->active_ns &&
+           access_list_differs(item_path(item), timeline->store.files_fd,
+                               kept_name(item->first->where).text);
+}
+
 static void trace_path(struct undo_items *items, const struct undo_request *request,
                        const char *path)
 {
@@ -199,7 +208,8 @@ static void trace_path(struct undo_items *items, const struct undo_request *requ
         version_digest(timeline->root_fd, path + 1, path, &item->now);
 
     const struct kept_change *undone = NULL;
-    bool is_back = is_as_before(&trail, first, &item->now);
+    bool is_back =
+        is_as_before(&trail, first, &item->now) && !was_left_with_other_list(timeline, item);
     item->wanted = first->before;
     /* A ref with its old value may still be in another file than it was. */
     if (is_back && (!trail.is_ref || !item->now.mode == !item->wanted.mode)) {

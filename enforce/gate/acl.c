@@ -38,3 +38,8 @@ int gate_call_read_acl_mode(const struct gate_call *call, uint64_t name, uint64_
     result = gate_call_read(call, value + start, entries, size - start);
     return result < 0 ? result : mode_of(entries, (size - start) / sizeof(*entries));
 }
+
+bool gate_acl_is_more_than_a_mode(uint64_t size)
+{
+    return size > sizeof(struct posix_acl_xattr_header) + 3 * sizeof(struct posix_acl_xattr_entry);
+}

@@ -48,6 +48,7 @@ struct gate_call {
     uint64_t args[6];
     enum gate_file_op op;
     bool sets_access_list; /* and so a mode */
+    bool list_is_more_than_a_mode;
     unsigned pointer_size;
 
     /* For connect, sendto and listen. The address is our copy; the caller may change its own. */

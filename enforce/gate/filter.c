@@ -158,6 +158,7 @@ static int read_attribute(struct gate_call *call, const uint64_t args[6])
     int mode = gate_call_read_acl_mode(call, args[1], args[2], args[3]);
     call->args[3] = mode < 0 ? 0 : (uint64_t)mode;
     call->sets_access_list = true;
+    call->list_is_more_than_a_mode = gate_acl_is_more_than_a_mode(args[3]);
     call->unreadable = mode == -EPERM;
     return mode >= 0 || call->unreadable;
 }

@@ -8,6 +8,7 @@
 #include "base/fd.h"
 #include "base/system/proc.h"
 #include "base/text.h"
+#include "changes/access_list.h"
 
 enum {
     /* In a gate_call's arguments. */
@@ -73,6 +74,14 @@ static void describe_open(struct file_call *call, bool is_missing)
                              (mode && !S_ISREG(mode) && !(S_ISBLK(mode) && writes));
 }
 
+static bool changes_access(const struct file_call *call)
+{
+    const struct gate_call *held = call->held;
+    return (call->st.st_mode ^ held->args[NEW_MODE]) & ALLPERMS ||
+           (held->sets_access_list &&
+            (held->list_is_more_than_a_mode || access_list_exists(call->path)));
+}
+
 static void describe(struct file_call *call, const struct file_names *names)
 {
     const struct gate_call *held = call->held;
@@ -90,8 +99,7 @@ static void describe(struct file_call *call, const struct file_names *names)
     case GATE_OP_CHMOD:
         call->access = FILE_MODE;
         call->context.gained_mode = (mode_t)held->args[NEW_MODE] & ~mode & ALLPERMS;
-        call->does_nothing |=
-            mode && (!call->st.st_nlink || !((mode ^ held->args[NEW_MODE]) & ALLPERMS));
+        call->does_nothing |= mode && (!call->st.st_nlink || !changes_access(call));
         break;
     case GATE_OP_LINK:
     case GATE_OP_RENAME:

@@ -81,7 +81,7 @@ def is_shared_as_before(file):
 
 
 @pytest.mark.parametrize("change", ["echo more >>notes", "rm notes", "chmod 600 notes",
-                                    "FILE=notes {} path 6 4 4 4"])
+                                    "FILE=notes {} path 6 4 4 4", "FILE=notes {} path 7 7 0"])
 def test_a_file_comes_back_with_its_list(world, project, set_list, change):
     file = world.write("notes", "text")
     share_with_one_user(file)
@@ -112,6 +112,69 @@ def test_a_list_that_the_session_added_goes(world, project, set_list):
     project.session(f"FILE=notes {set_list} path 6 0 0 6")
     project.undo()
     assert LIST not in os.listxattr(file) and mode(file) == 0o640
+
+
+def share(path):
+    """A command that does as share_with_one_user."""
+    return f"{PYTHON} -c \"import os; os.setxattr('{path}', '{LIST}', {FOR_ONE_USER})\""
+
+
+def access(path):
+    return mode(path), {name: os.getxattr(path, name) for name in os.listxattr(path)}
+
+
+@pytest.mark.parametrize("bits", [0o700, 0o770], ids=["another mode", "the same mode"])
+@pytest.mark.parametrize("name", ["top", "top/notes"])
+def test_and_comes_back_with_a_redo(world, project, name, bits):
+    world.write("top/notes", "text")
+    path = world.project / name
+    path.chmod(bits)
+    project.session(share(name))
+    shared = access(path)
+    assert shared == (0o770, {LIST: FOR_ONE_USER})
+    project.undo()
+    assert access(path) == (bits, {})
+    project.undo("--redo")
+    assert access(path) == shared
+
+
+def test_a_list_that_the_user_added_since_stays(world, project):
+    file = world.write("notes", "text", 0o770)
+    project.session("echo more >>notes")
+    project.undo()
+    share_with_one_user(file)
+    project.undo()
+    assert is_shared_as_before(file)
+
+
+def test_what_comes_back_inherits_no_list(world, project):
+    file = world.write("private/notes", "text", 0o640)
+    before = access(file), access(file.parent)
+    os.setxattr(world.project, DEFAULT_LIST, FOR_ONE_USER)
+    project.session("rm -r private")
+    project.undo()
+    assert (access(file), access(file.parent)) == before
+
+
+@pytest.mark.parametrize("engine", ["overlay", "copy"])
+def test_what_is_applied_has_the_list_that_it_would_have_without_a_stage(world, engine):
+    command = ("echo 1 >new; mkdir made; echo 2 >private/new; echo 3 >>private/notes;"
+               "rm old; echo 4 >old; perl -e 'rename qw(shared moved) or die'")
+    found = []
+    for name in ("bare", "staged"):
+        top = world.mkdir(world.home / name)
+        for file in ("private/notes", "old", "shared/notes"):
+            world.write(top / file, "text", 0o640)
+        share_with_one_user(top / "shared")
+        os.setxattr(top, DEFAULT_LIST, FOR_ONE_USER)
+        if name == "bare":
+            world.run("sh", "-ec", command, cwd=top, check=True)
+        else:
+            world.wrap("--stage", "--stage-engine", engine, "sh", "-ec", command, cwd=top,
+                       check=True)
+            world.wrap("apply", "--all", "--yes", cwd=top, check=True)
+        found.append({str(path.relative_to(top)): access(path) for path in top.rglob("*")})
+    assert found[0] == found[1] and LIST in found[0]["new"][1]
 
 
 @pytest.mark.parametrize("engine", ["overlay", "copy"])
