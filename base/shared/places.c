@@ -21,7 +21,6 @@
     "example|examples|samples"
 /* In these, a file named for secrets is far more often about them. */
 #define CODE_DIRECTORIES "src|pkg|lib|locales|i18n|templates|workflows|public|docs"
-#define EDITORS_FOLDERS "nvim|.vim|emacs|.emacs.d|tmux"
 
 struct block {
     struct block *next;
@@ -315,7 +314,7 @@ static bool wins_over_project(const struct places *places, const struct root *ro
     const char *rest = places->project + around->length;
     const char *name = *rest ? path_name(rest) : around->tree->text;
     if (root == around && name &&
-        glob_any_matches(EDITORS_FOLDERS, name, *rest ? strlen(name) : around->tree->length))
+        glob_any_matches(place_editors_folders, name, *rest ? strlen(name) : around->tree->length))
         return false;
     return root->is_link || name_find_row(around->tree, rest) != row;
 }

@@ -65,6 +65,8 @@ struct place_row {
 
 /* Ends in a row without paths. */
 extern const struct place_row place_rows[];
+/* Between bars: the folders in the table that hold one editor's whole configuration. */
+extern const char place_editors_folders[];
 
 /* The table, laid out for one home and project. Once it is filled, any thread may read it. */
 struct places;

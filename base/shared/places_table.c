@@ -174,3 +174,5 @@ const struct place_row place_rows[] = {
     { 0 },
 };
 /* clang-format on */
+
+const char place_editors_folders[] = "nvim|.vim|emacs|.emacs.d|tmux";

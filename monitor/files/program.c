@@ -163,11 +163,12 @@ static bool takes_snapshot(const struct session_info *info, const struct file_ca
            path_below(call->path, scorer_file_places(info->scorer).project);
 }
 
-/* Gemini CLI looks there for the registry to ask about updates, and needs no token for that. */
-static bool looks_for_registry(const struct session_info *info, const struct file_call *call)
+static bool reads_in_passing(const struct session_info *info, const struct file_call *call)
 {
-    return text_is(info->profile->id, "gemini") && call->access == FILE_READ &&
-           text_ends(call->path, "/.npmrc");
+    for (const char *const *name = info->profile->housekeeping_reads; *name; name++)
+        if (call->access == FILE_READ && text_is(path_name(call->path), *name))
+            return true;
+    return false;
 }
 
 static void describe_agent(const struct session_info *info, const struct process *process,
@@ -198,7 +199,7 @@ static void describe_agent(const struct session_info *info, const struct process
         context->is_agent_tool)
         return;
     context->is_sweep =
-        process->is_agent && (looks_for_registry(info, call) ||
+        process->is_agent && (reads_in_passing(info, call) ||
                               (process->image->has_connected && takes_snapshot(info, call)));
     context->is_housekeeping = concern.kind != CONCERN_AGENT_SETTINGS ||
                                (!is_helper && !is_at_work) || is_unpacked(info, concern.path) ||

@@ -11,6 +11,8 @@ model_hosts:
   - oauth2.googleapis.com
   - accounts.google.com
 housekeeping_hosts: [play.googleapis.com, www.googleapis.com, "registry.*"]
+# It looks there for the registry to ask about updates, and needs no token for that.
+housekeeping_reads: .npmrc
 base_url_vars: [GOOGLE_GEMINI_BASE_URL, GOOGLE_VERTEX_BASE_URL]
 sign_in_vars: [GEMINI_API_KEY, GOOGLE_API_KEY, GOOGLE_APPLICATION_CREDENTIALS, GEMINI_CLI_IDE_*]
 provider_urls:

@@ -36,6 +36,7 @@ struct agent_profile {
     const char *const *model_hosts;        /* host patterns: its models, and signing in to them */
     const char *const *housekeeping_hosts; /* updates and statistics: it works without them */
     const char *const *housekeeping_commands; /* the same, where it starts a program for them */
+    const char *const *housekeeping_reads;    /* names of secret files that it reads for them */
     const char *const *base_url_vars;         /* variables that point it at another model host */
     const char *const *sign_in_vars;          /* names, or prefixes that end in * */
     const struct agent_pair *provider_urls;   /* a variable that switches a provider on: its URLs */

@@ -22,8 +22,8 @@ const struct profile_field profile_fields[] = {
     FIELD(TEXT, native_programs), FIELD(FLAG, own_sandbox), FIELD(FLAG, hangs_on_kill),
 
     FIELD(LIST, model_hosts), FIELD(LIST, housekeeping_hosts), FIELD(LIST, housekeeping_commands),
-    FIELD(LIST, base_url_vars), FIELD(LIST, sign_in_vars), FIELD(PAIRS, provider_urls),
-    FIELD(TEXT, editor_port_var),
+    FIELD(LIST, housekeeping_reads), FIELD(LIST, base_url_vars), FIELD(LIST, sign_in_vars),
+    FIELD(PAIRS, provider_urls), FIELD(TEXT, editor_port_var),
 
     FIELD(TEXT, home_dir), FIELD(PAIRS, moved_by), FIELD(LIST, state_paths),
     FIELD(LIST, state_names), FIELD(LIST, scratch_paths), FIELD(LIST, settings_paths),
