@@ -1,6 +1,9 @@
 #include "changes/access_list.h"
 
+#include <endian.h>
 #include <linux/limits.h>
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
 #include <sys/xattr.h>
 
 #include "base/error.h"
@@ -46,17 +49,25 @@ int access_list_copy(int from_fd, int to_fd)
     return (int)reply.numbers[0];
 }
 
-bool access_list_differs(const char *path, int dir_fd, const char *name)
+bool access_list_is_on(int fd)
 {
-    auto_free char *other = xasprintf("/proc/self/fd/%d/%s", dir_fd, name);
-    auto_free char *lists = xmalloc(2 * (size_t)XATTR_SIZE_MAX);
-    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-        ssize_t size = lgetxattr(path, names[i], lists, XATTR_SIZE_MAX);
-        if (size != lgetxattr(other, names[i], lists + XATTR_SIZE_MAX, XATTR_SIZE_MAX) ||
-            (size > 0 && memcmp(lists, lists + XATTR_SIZE_MAX, (size_t)size) != 0))
-            return true;
+    return fgetxattr(fd, names[0], NULL, 0) > 0;
+}
+
+void access_list_describe(const char *path, struct buf *out)
+{
+    ssize_t size = lgetxattr(path, names[0], NULL, 0);
+    if (size <= 0)
+        return;
+    auto_free char *list = xmalloc((size_t)size);
+    size = lgetxattr(path, names[0], list, (size_t)size);
+    struct posix_acl_xattr_entry entry;
+    for (size_t at = sizeof(struct posix_acl_xattr_header); (ssize_t)(at + sizeof(entry)) <= size;
+         at += sizeof(entry)) {
+        memcpy(&entry, list + at, sizeof(entry));
+        if (le16toh(entry.e_tag) & (ACL_USER | ACL_GROUP_OBJ | ACL_GROUP))
+            buf_printf(out, "%x:%x ", le16toh(entry.e_tag), le16toh(entry.e_perm));
     }
-    return false;
 }
 
 void access_list_copy_through(int helper_fd)

@@ -3,15 +3,17 @@
  * it does the copying. */
 #pragma once
 
-#include <stdbool.h>
+#include "base/buf.h"
 
 /* Also a directory's list for new files. */
 bool access_list_exists(const char *path);
 /* `to_fd` loses a list that `from_fd` lacks, such as one that its folder handed down. A negative
  * `from_fd` has none. */
 int access_list_copy(int from_fd, int to_fd);
-/* Whether two paths have unlike lists. In our user namespace, other users all look alike. */
-bool access_list_differs(const char *path, int dir_fd, const char *name);
+bool access_list_is_on(int fd);
+/* Adds what the list says beyond the mode, which is nothing if there is none. It leaves out whom
+ * each entry names, so as to be the same in our user namespace. */
+void access_list_describe(const char *path, struct buf *out);
 
 /* The two ends of a message_pair. The first takes its descriptor, in a process with one thread. The
  * second returns once that process has gone. */

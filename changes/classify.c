@@ -149,15 +149,14 @@ bool classify_is_branch_log(const char *name)
     return text_starts(within_git(name), "logs/refs/heads/");
 }
 
-size_t classify_cache(const char *name)
+bool classify_is_cache(const char *name)
 {
     static const char caches[] = "__pycache__|.pytest_cache|.mypy_cache|.ruff_cache|.eslintcache|"
                                  "*.tsbuildinfo";
-    size_t length;
-    for (const char *at = name; *at; at += length + (at[length] == '/'))
-        if (glob_any_matches(caches, at, length = strcspn(at, "/")))
-            return (size_t)(at - name) + length;
-    return 0;
+    for (size_t length; *name; name += length + (name[length] == '/'))
+        if (glob_any_matches(caches, name, length = strcspn(name, "/")))
+            return true;
+    return false;
 }
 
 bool classify_is_protected(const char *name)

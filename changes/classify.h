@@ -21,9 +21,8 @@ bool classify_is_git_object(const char *name);
 bool classify_is_stash_log(const char *name);
 bool classify_is_branch_log(const char *name);
 
-/* What a tool writes in passing, and checks before it trusts it, such as __pycache__: the length of
- * the name up to the end of that cache's own, or 0. */
-size_t classify_cache(const char *name);
+/* What a tool writes in passing, and checks before it trusts it, such as __pycache__. */
+bool classify_is_cache(const char *name);
 /* Whether a tool outside any jail would run or obey this file, or it holds the user's secrets. */
 bool classify_is_protected(const char *name);
 /* Whether the whole of its contents should be taken for secret. */

@@ -159,7 +159,7 @@ const struct place_row place_rows[] = {
       "**/.tox/|**/.nox/|**/.cache/|**/.*_cache/|**/.*-cache/|**/.next/|**/.nuxt/|**/.turbo/|"
       "**/.svelte-kit/|**/.gradle/|**/.terraform/|**/.dart_tool/|**/.stack-work/|**/htmlcov/|"
       "**/dist-newstyle/|**/zig-out/|**/CMakeFiles/|**/autom4te.cache/|**/cmake-build-*/|"
-      "**/playwright-report/|**/*.tsbuildinfo" },
+      "**/playwright-report/|**/*.tsbuildinfo|**/.eslintcache" },
     { PLACE_OUTPUT,
       "~/tmp/*|**/build/|**/build-*/|**/build_*/|**/_build/|**/.build/|**/dist/|**/out/|**/target/|"
       "**/obj/|**/tmp/|**/temp/|**/.tmp/|**/coverage/|**/_site/|**/bazel-*/|**/conftest*/|**/_deps/|"

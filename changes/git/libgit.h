@@ -29,8 +29,7 @@
     X(revwalk_hide_head) X(revwalk_hide_ref) X(revwalk_new) X(revwalk_next) X(revwalk_push) \
     X(revwalk_push_glob) X(revwalk_sorting) X(tree_entry_bypath) X(tree_entry_free) \
     X(tree_entry_id) X(tree_entry_name) X(tree_entry_type) X(tree_free) X(tree_walk) \
-    X(index_path) X(index_find) X(reference_has_log) X(reflog_entry_committer) \
-    X(reflog_entry_id_old) X(oid_is_zero) X(config_get_path)
+    X(index_path) X(index_find) X(reference_has_log) X(config_get_path) X(repository_path)
 /* clang-format on */
 
 /* `git->patch_free` is git_patch_free. */

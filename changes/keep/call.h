@@ -13,6 +13,7 @@ enum keep_action {
     /* unlink and rmdir. */
     KEEP_REMOVE,
     KEEP_MODE,
+    /* Only a copy has a file's old list. */
     KEEP_ACCESS_LIST,
     /* These have `to`. */
     KEEP_LINK,

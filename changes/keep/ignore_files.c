@@ -67,13 +67,23 @@ static enum ruling rule_now(const char *file, const char *start, const char *fol
     return rule_on(&text, start, folder);
 }
 
-static bool is_newly_set(const struct map *old, const char *setting)
+/* The rest of the line that sets core.excludesFile, or "". The caller frees it. */
+static char *excludes_setting(const struct buf *settings)
+{
+    const char *line = strcasestr(buf_text(settings), "excludesfile") ?: "";
+    return xstrndup(line, strcspn(line, "\r\n"));
+}
+
+static bool is_newly_named(const struct map *old)
 {
     map_for_each(struct buf, then, old) {
+        if (!holds_settings(map_key(then)))
+            continue;
         auto_buf struct buf now = { 0 };
-        if (holds_settings(map_key(then)) && !strstr(buf_text(then), setting) &&
-            file_read(AT_FDCWD, map_key(then), FILE_SIZE_MAX, &now, NULL) >= 0 &&
-            strstr(buf_text(&now), setting))
+        (void)file_read(AT_FDCWD, map_key(then), FILE_SIZE_MAX, &now, NULL);
+        auto_free char *before = excludes_setting(then);
+        auto_free char *after = excludes_setting(&now);
+        if (!text_is(before, after))
             return true;
     }
     return false;
@@ -87,19 +97,18 @@ static bool has_changed(const char *excludes_file, int64_t began_ns)
 }
 
 bool ignore_files_newly_cover(const struct map *old, int64_t began_ns, const char *folder,
-                              const struct git_folder *in_git)
+                              const struct git_ignoring *ignoring)
 {
     map_for_each(struct buf, then, old) {
         const char *file = map_key(then);
         auto_free char *parent = text_ends(file, "/.gitignore") ? path_parent(file) : NULL;
-        const char *start = parent ? parent : in_git->top;
+        const char *start = parent ? parent : ignoring->top;
         if (!holds_settings(file) && rule_now(file, start, folder) > rule_on(then, start, folder))
             return true;
     }
-    const char *excludes = in_git->excludes_file;
-    return excludes &&
-           (has_changed(excludes, began_ns) || is_newly_set(old, in_git->excludes_setting)) &&
-           rule_now(excludes, in_git->top, folder) == COVERED;
+    const char *excludes = ignoring->excludes_file;
+    return is_newly_named(old) || (excludes && has_changed(excludes, began_ns) &&
+                                   rule_now(excludes, ignoring->top, folder) == COVERED);
 }
 
 void ignore_files_free(struct map *old)

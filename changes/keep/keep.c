@@ -171,8 +171,7 @@ void keep_end_killed_session(pid_t supervisor)
             continue;
         version_digest_small(root_fd, path, &now);
         kept_log_add_after(&records, (uint64_t)(change - log.changes.items) + 1, &now,
-                           change->how == KEPT_COPY ? entry_is_untouched(&change->before, &now)
-                                                    : version_is_unwritten(&change->before, &now));
+                           version_is_still(&change->before, change->how == KEPT_COPY, &now));
     }
     (void)kept_store_append(&store, &records, false);
     kept_store_close(&store, -1);

@@ -20,7 +20,6 @@ enum {
     /* What one rename of a directory reads to know its files again, each counting 16 KiB more. */
     MOVED_DIGEST_BYTES_MAX = 64 << 20,
     MOVED_FILE_COST = 16 << 10,
-    ACCESS_LIST_COPY_BYTES_MAX = 1 << 20,
     OTHER_NAMES_SEARCH_MAX = 200000,
 };
 
@@ -84,8 +83,7 @@ static int keep_contents(struct noting *noting, const struct keep_path *entry,
                          const struct subject *subject, struct kept_change *change)
 {
     /* The log has no place for an access list, but an empty copy has. */
-    if (S_ISDIR(subject->now.mode) &&
-        (noting->call->action == KEEP_ACCESS_LIST || access_list_exists(subject->path)) &&
+    if (S_ISDIR(subject->now.mode) && access_list_exists(subject->path) &&
         keep_copy(noting->keep, subject->path, &subject->st, noting->keep->max_bytes, change) < 0)
         change->how = KEPT_NOTHING;
     if (!entry_has_contents(&subject->now))
@@ -434,13 +432,6 @@ static void note_link(struct noting *noting)
         note_path(noting, &(struct subject){ call->path, KEPT_COPY, .gains_unseen_name = true });
 }
 
-/* Only a copy has a file's old access list, which is not worth a large one. */
-static bool is_small(const char *path)
-{
-    struct stat st;
-    return lstat(path, &st) == 0 && st.st_size <= ACCESS_LIST_COPY_BYTES_MAX;
-}
-
 /* What the kernel will refuse needs no question. */
 static bool call_must_fail(const struct keep_call *call)
 {
@@ -455,10 +446,8 @@ enum keep_result keep_note_call(struct keep *keep, const struct keep_call *call,
     struct noting noting = { keep, call, loses, why, .digest_budget = MOVED_DIGEST_BYTES_MAX };
     switch (call->action) {
     case KEEP_WRITE:
-        note_in_place(&noting, KEPT_COPY);
-        break;
     case KEEP_ACCESS_LIST:
-        note_in_place(&noting, is_small(call->path) ? KEPT_COPY : KEPT_MOVED);
+        note_in_place(&noting, KEPT_COPY);
         break;
     case KEEP_MODE:
         note_in_place(&noting, KEPT_MOVED);

@@ -6,7 +6,7 @@
 #include "base/formats/glob.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "changes/git/folder.h"
+#include "changes/git/ignoring.h"
 #include "changes/keep/ignore_files.h"
 
 #define COMPILED "*.o|*.d|*.class|*.pyc|*.rlib|*.rmeta|*.gcda|*.gcno"
@@ -27,33 +27,40 @@ static bool has_mark_of_build_tool(const char *folder)
     return false;
 }
 
-static bool is_newly_ignored(struct keep_scope *scope, const char *folder,
-                             const struct git_folder *in_git)
+static bool was_ignored_all_along(struct keep_scope *scope, const char *folder)
+{
+    auto_with(git_ignoring_free) struct git_ignoring ignoring = { 0 };
+    if (!git_ignores(folder, &ignoring))
+        return false;
+    pthread_mutex_lock(&scope->mutex);
+    bool is_new = scope->began_ns && ignore_files_newly_cover(&scope->ignore_files, scope->began_ns,
+                                                              folder, &ignoring);
+    pthread_mutex_unlock(&scope->mutex);
+    return !is_new || access(folder, F_OK) < 0;
+}
+
+static bool is_tracked(struct keep_scope *scope, const char *path)
 {
     pthread_mutex_lock(&scope->mutex);
-    bool is_new = scope->began_ns &&
-                  ignore_files_newly_cover(&scope->ignore_files, scope->began_ns, folder, in_git);
+    enum tracked_as as = tracked_find(&scope->tracked, path);
     pthread_mutex_unlock(&scope->mutex);
-    return is_new && access(folder, F_OK) == 0;
+    return as != TRACKED_NOT;
+}
+
+static bool holds_no_tracked_work(struct keep_scope *scope, const char *folder)
+{
+    pthread_mutex_lock(&scope->mutex);
+    tracked_read_around(&scope->tracked, scope->places, folder);
+    enum tracked_as as = tracked_find(&scope->tracked, folder);
+    pthread_mutex_unlock(&scope->mutex);
+    return as != TRACKED_WORK;
 }
 
 /* A name alone does not say so: people keep sources in build/ and notes in tmp/. */
 static bool holds_output(struct keep_scope *scope, const char *folder)
 {
-    if (TEXT_IN(path_name(folder), "tmp", "temp"))
-        return false;
-    auto_git_folder struct git_folder in_git;
-    git_folder_read(folder, scope->began_ns, &in_git);
-    return !in_git.tracks_work &&
-           (has_mark_of_build_tool(folder) ||
-            (in_git.is_ignored && !is_newly_ignored(scope, folder, &in_git)));
-}
-
-static bool holds_nothing_tracked(struct keep_scope *scope, const char *folder)
-{
-    auto_git_folder struct git_folder in_git;
-    git_folder_read(folder, scope->began_ns, &in_git);
-    return !in_git.tracks_work;
+    return holds_no_tracked_work(scope, folder) && !TEXT_IN(path_name(folder), "tmp", "temp") &&
+           (has_mark_of_build_tool(folder) || was_ignored_all_along(scope, folder));
 }
 
 static bool is_made_at_will(struct keep_scope *scope, const char *folder,
@@ -88,7 +95,8 @@ bool keep_scope_is_tracked(struct keep_scope *scope, const char *path)
         /* These two are in every folder of sources, and only ever hold a compiler's work. */
         if (row && row->kind == PLACE_SCRATCH)
             return !TEXT_IN(name, "__pycache__", "CMakeFiles") &&
-                   !is_made_at_will(scope, folder, holds_nothing_tracked);
+                   (!is_made_at_will(scope, folder, holds_no_tracked_work) ||
+                    is_tracked(scope, path));
         if (end)
             *end++ = '/';
         name = end;
@@ -98,9 +106,6 @@ bool keep_scope_is_tracked(struct keep_scope *scope, const char *path)
 
 static bool is_output(struct keep_scope *scope, const char *path)
 {
-    const char *name = path_name(path);
-    if (glob_any_matches(COMPILED, name, strlen(name)))
-        return true;
     char folder[PATH_MAX];
     text_copy(folder, sizeof(folder), path);
     /* Upwards, to the first folder with such a name. */
@@ -112,7 +117,10 @@ static bool is_output(struct keep_scope *scope, const char *path)
             break;
         }
     }
-    return is_made_at_will(scope, folder, holds_output);
+    const char *name = path_name(path);
+    return (is_made_at_will(scope, folder, holds_output) ||
+            glob_any_matches(COMPILED, name, strlen(name))) &&
+           !is_tracked(scope, path);
 }
 
 bool keep_scope_leaves_out(struct keep_scope *scope, const char *path)
@@ -132,15 +140,18 @@ bool keep_scope_leaves_out(struct keep_scope *scope, const char *path)
 
 void keep_scope_note_change(struct keep_scope *scope, const char *path)
 {
-    if (!path || !ignore_files_has_name(path))
+    if (!path)
         return;
     pthread_mutex_lock(&scope->mutex);
-    ignore_files_note(&scope->ignore_files, path);
+    tracked_read_before(&scope->tracked, scope->places, path);
+    if (ignore_files_has_name(path))
+        ignore_files_note(&scope->ignore_files, path);
     pthread_mutex_unlock(&scope->mutex);
 }
 
 void keep_scope_free(struct keep_scope *scope)
 {
     ignore_files_free(&scope->ignore_files);
+    tracked_free(&scope->tracked);
     map_free(&scope->outputs);
 }

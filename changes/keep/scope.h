@@ -5,6 +5,7 @@
 
 #include "base/map.h"
 #include "base/shared/places.h"
+#include "changes/keep/tracked.h"
 
 /* Starts zeroed but for its first two members, which are borrowed. Any thread may ask. */
 struct keep_scope {
@@ -17,12 +18,13 @@ struct keep_scope {
      * index does not make a folder of the user's disposable. */
     int64_t began_ns;
     struct map ignore_files;
+    struct tracked tracked;
 };
 
 /* Looks at files only the first time that it meets such a folder. */
 bool keep_scope_leaves_out(struct keep_scope *scope, const char *path);
-/* Whether it is in a folder of the project that is named like a cache or dependencies, and in
- * which git tracks somebody's work. */
+/* Whether it is in a folder of the project that is named like a cache or dependencies, and git
+ * tracks it or other work there. */
 bool keep_scope_is_tracked(struct keep_scope *scope, const char *path);
 /* For each path that the session is about to change. Takes NULL. */
 void keep_scope_note_change(struct keep_scope *scope, const char *path);

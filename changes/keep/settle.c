@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/system/worker.h"
-#include "changes/access_list.h"
 #include "changes/classify.h"
 #include "changes/keep/version.h"
 #include "changes/keep/writers.h"
@@ -25,27 +24,21 @@ static bool has_kept_contents(const struct keep *keep, const struct keep_path *e
     const char *path = map_key(entry);
     struct entry kept = entry->before;
     if ((entry->how != KEPT_COPY && entry->how != KEPT_LINK) || kept.mode != now->mode ||
-        !digest_is_set(&now->digest) || (kept.size != now->size && !classify_is_git_index(path)))
+        S_ISDIR(now->mode) || !digest_is_set(&now->digest) ||
+        (kept.size != now->size && !classify_is_git_index(path)))
         return false;
     version_digest(keep->store.files_fd, kept_name(entry->where).text, path, &kept);
     return digest_equal(&kept.digest, &now->digest);
-}
-
-static bool has_other_list(const struct keep *keep, const struct keep_path *entry,
-                           const struct entry *now)
-{
-    return entry->how == KEPT_COPY && entry->before.changed_ns != now->changed_ns &&
-           access_list_differs(map_key(entry), keep->store.files_fd, kept_name(entry->where).text);
 }
 
 void settle_change(struct keep *keep, struct keep_path *entry, const struct entry *now)
 {
     bool is_unwritten = version_is_unwritten(&entry->before, now);
     /* Times can be put back, and are coarse. */
-    bool is_unchanged = entry->how == KEPT_COPY && digest_is_set(&now->digest)
-                            ? has_kept_contents(keep, entry, now)
-                            : is_unwritten || has_kept_contents(keep, entry, now);
-    is_unchanged = is_unchanged && !has_other_list(keep, entry, now);
+    bool is_unchanged =
+        entry->how == KEPT_COPY && entry_has_contents(now) && digest_is_set(&now->digest)
+            ? has_kept_contents(keep, entry, now)
+            : is_unwritten || has_kept_contents(keep, entry, now);
     entry->seen = *now;
     entry->is_open = false;
     entry->in_step.changed |= !is_unchanged;

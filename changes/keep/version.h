@@ -1,4 +1,5 @@
-/* Tells one version of a file from another, for keeping and for undo alike. */
+/* Tells one version of a file from another, for keeping and for undo alike. A digest here covers
+ * the access list too, and a directory has one only if it has a list. */
 #pragma once
 
 #include <sys/stat.h>
@@ -25,3 +26,5 @@ void version_digest_small(int root_fd, const char *path, struct entry *entry);
 bool version_is_same(const struct entry *a, const struct entry *b);
 /* The same file, not written to, though it may have gained or lost a name. */
 bool version_is_unwritten(const struct entry *then, const struct entry *now);
+/* The same; and where it `was_copied`, so that it gained no name from us, untouched too. */
+bool version_is_still(const struct entry *then, bool was_copied, const struct entry *now);

@@ -4,11 +4,12 @@
 
 #include "base/fd.h"
 #include "base/file.h"
-#include "base/text.h"
+#include "base/path.h"
+#include "base/system/dirs.h"
 #include "changes/classify.h"
 #include "changes/files.h"
-#include "changes/git/folder.h"
 #include "changes/git/index.h"
+#include "changes/keep/scope.h"
 #include "changes/stage/baseline.h"
 #include "changes/stage/overlay.h"
 #include "changes/stage/repositories.h"
@@ -368,21 +369,18 @@ static int scan_stage(struct scan *scan, const struct stage *stage)
 /* The run's version of a cache is as good as the user's, unless git tracks it. */
 static void excuse_caches(const struct stage *stage, struct changes *found)
 {
-    auto_free char *cache = NULL;
-    auto_git_folder struct git_folder in_git = { 0 };
+    if (!changes_count_with(found, CHANGE_CONFLICT))
+        return;
+    const char *project = stage->layers.items[0].root;
+    auto_free char *home = dirs_home();
+    auto_places struct places *places = places_new(home, project, NULL);
+    auto_with(keep_scope_free) struct keep_scope scope = { places, project,
+                                                           PTHREAD_MUTEX_INITIALIZER };
     changes_for_each(change, found) {
-        size_t length = change->flags & CHANGE_CONFLICT ? classify_cache(change->name) : 0;
-        if (!length)
+        if (!(change->flags & CHANGE_CONFLICT) || !classify_is_cache(change->name))
             continue;
-        auto_free char *path =
-            xasprintf("%s/%.*s", stage->layers.items[0].root, (int)length, change->name);
-        if (!cache || !text_is(path, cache)) {
-            free(cache);
-            cache = take_ptr(&path);
-            git_folder_free(&in_git);
-            git_folder_read(cache, 0, &in_git);
-        }
-        if (!in_git.tracks_work)
+        auto_free char *path = path_join(project, change->name);
+        if (!keep_scope_is_tracked(&scope, path))
             change->flags &= ~(unsigned)CHANGE_CONFLICT;
     }
 }

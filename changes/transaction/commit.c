@@ -49,6 +49,21 @@ static int write_content(struct slot slot, const struct layer *layer, const stru
     return result < 0 ? result : files_set_mode(slot.dir_fd, slot.name, change->after.mode);
 }
 
+/* In a stage no list can be written that names another user, so `sed -i` and its like drop a file's
+ * and leave its mask as the mode of the whole group. */
+static int put_back_list(struct slot slot, const struct layer *layer, const struct change *change)
+{
+    if (change->source || !S_ISREG(change->before.mode) || !S_ISREG(change->after.mode) ||
+        (change->before.mode ^ change->after.mode) & S_IRWXG)
+        return 0;
+    auto_close int real_fd = files_open(layer->real_fd, change->path);
+    auto_close int fd = access_list_is_on(real_fd) ? files_open(slot.dir_fd, slot.name) : -1;
+    if (fd < 0 || access_list_is_on(fd))
+        return 0;
+    int result = access_list_copy(real_fd, fd);
+    return result < 0 ? result : files_set_mode(slot.dir_fd, slot.name, change->after.mode);
+}
+
 /* Root, applying to another user's project, leaves it theirs. */
 static void keep_owner(struct slot slot, int real_fd)
 {
@@ -71,6 +86,8 @@ static int fill_slot(struct slot slot, const struct layer *layer, struct change 
     int result = change->flags & CHANGE_PARTIAL
                      ? write_content(slot, layer, change)
                      : files_copy(source_fd, source, &wanted, slot.dir_fd, slot.name);
+    if (result >= 0)
+        result = put_back_list(slot, layer, change);
     if (result >= 0 && !(change->flags & CHANGE_KEEPS_TIME))
         result = files_set_time(slot.dir_fd, slot.name, stamp_ns);
     if (result >= 0)
@@ -122,19 +139,29 @@ static int fill_slots(struct journal *journal, const struct layers *layers, stru
     return journal_sync_slots(journal, journal_new_slot, err);
 }
 
-/* A directory that gets other access lists stays in place, so an empty one holds its own. */
-static int save_directory_lists(const struct journal *journal, struct error *err)
+/* A directory that gets another mode stays in place. Its slots are empty ones, which hold its old
+ * and its new access lists. */
+static int fill_directory_slots(const struct journal *journal, const struct layers *layers,
+                                struct error *err)
 {
     changes_for_each(change, &journal->changes) {
-        if (!change_is_directory_mode(change) || !change->source)
+        if (!change_is_directory_mode(change))
             continue;
-        struct slot old = journal_old_slot(journal, change);
-        int result = files_copy_contents(journal->layers.items[change->layer].real_fd, change->path,
-                                         S_IFDIR, old.dir_fd, old.name);
+        const struct layer *layer = &layers->items[change->layer];
+        struct slot old = journal_old_slot(journal, change),
+                    new = journal_new_slot(journal, change);
+        const char *source;
+        int source_fd = layer_source(layer, change, &source);
+        int result =
+            files_copy_contents(layer->real_fd, change->path, S_IFDIR, old.dir_fd, old.name);
         if (result == 0)
+            result = files_copy_contents(source_fd, source, S_IFDIR, new.dir_fd, new.name);
+        /* Only one with a list has anything to lose in a power cut. */
+        auto_close int old_fd = result < 0 ? -1 : files_open_directory(old.dir_fd, old.name);
+        if (access_list_is_on(old_fd))
             result = files_sync(old.dir_fd, old.name);
         if (result < 0)
-            return error_set(err, result, "cannot save the access list of %s", change->name);
+            return error_set(err, result, "cannot copy the access list of %s", change->name);
     }
     return 0;
 }
@@ -164,11 +191,10 @@ static bool is_exchange(const struct change *change)
     return entry_has_contents(&change->before) && entry_has_contents(&change->after);
 }
 
-static int set_directory_mode(const struct change *change, int parent_fd, const char *name)
+static int set_directory_mode(struct slot new, const struct change *change, int parent_fd,
+                              const char *name)
 {
-    int result = change->source ? files_copy_directory_lists(change->source_fd, change->source,
-                                                             parent_fd, name)
-                                : 0;
+    int result = files_copy_directory_lists(new.dir_fd, new.name, parent_fd, name);
     return result < 0 ? result : files_set_mode(parent_fd, name, change->after.mode);
 }
 
@@ -176,7 +202,7 @@ static int put_in(const struct journal *journal, const struct change *change, in
 {
     const char *name = path_name(change->path);
     if (change_is_directory_mode(change))
-        return set_directory_mode(change, parent_fd, name);
+        return set_directory_mode(journal_new_slot(journal, change), change, parent_fd, name);
 
     struct slot new = journal_new_slot(journal, change), old = journal_old_slot(journal, change);
     int result = 0;
@@ -228,7 +254,7 @@ static int transact(struct journal *journal, const struct layers *layers, struct
     if (result >= 0)
         result = journal_make_work(journal, err);
     if (result >= 0)
-        result = save_directory_lists(journal, err);
+        result = fill_directory_slots(journal, layers, err);
     if (result >= 0)
         result = fill_slots(journal, layers, err);
     if (result >= 0)

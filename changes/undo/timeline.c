@@ -30,8 +30,7 @@ static void guess_end(const struct timeline *timeline, struct kept_change *chang
     struct entry now;
     if (version_inspect(timeline->root_fd, change->path, &now) < 0)
         return;
-    change->is_unchanged = change->how == KEPT_COPY ? entry_is_untouched(&change->before, &now)
-                                                    : version_is_unwritten(&change->before, &now);
+    change->is_unchanged = version_is_still(&change->before, change->how == KEPT_COPY, &now);
     change->is_open =
         entry_has_contents(&now) && now.changed_ns - SIGN_OF_LIFE_NS > timeline->active_ns;
     change->after = now;

@@ -3,7 +3,6 @@
 #include <sodium.h>
 
 #include "base/path.h"
-#include "changes/access_list.h"
 #include "changes/classify.h"
 #include "changes/keep/version.h"
 #include "changes/undo/in_use.h"
@@ -173,6 +172,8 @@ static void find_contents(const struct trail *trail, struct undo_item *item, boo
                            : is_known_by_time(trail) || !had_other_contents(trail);
     if (S_ISDIR(item->wanted.mode) && first->how == KEPT_COPY)
         timeline_find_contents(timeline, first, false, &item->contents);
+    else if (S_ISDIR(item->wanted.mode) && digest_is_set(&item->wanted.digest) && item->now.mode)
+        item_leave(item, "its earlier access list was not kept");
     if (!entry_has_contents(&item->wanted) ||
         timeline_find_contents(timeline, first, false, &item->contents) ||
         (force && timeline_find_contents(timeline, first, true, &item->contents)))
@@ -182,14 +183,6 @@ static void find_contents(const struct trail *trail, struct undo_item *item, boo
                    timeline_name(timeline, timeline->log.changes.items[first->where - 1].path));
     else
         item_leave(item, "its earlier contents were not kept");
-}
-
-/* A version does not tell access lists apart, so this counts only if it is untouched since. */
-static bool was_left_with_other_list(const struct timeline *timeline, const struct undo_item *item)
-{
-    return item->first->how == KEPT_COPY && item->now.changed_ns <= timeline->active_ns &&
-           access_list_differs(item_path(item), timeline->store.files_fd,
-                               kept_name(item->first->where).text);
 }
 
 static void trace_path(struct undo_items *items, const struct undo_request *request,
@@ -208,8 +201,7 @@ static void trace_path(struct undo_items *items, const struct undo_request *requ
         version_digest(timeline->root_fd, path + 1, path, &item->now);
 
     const struct kept_change *undone = NULL;
-    bool is_back =
-        is_as_before(&trail, first, &item->now) && !was_left_with_other_list(timeline, item);
+    bool is_back = is_as_before(&trail, first, &item->now);
     item->wanted = first->before;
     /* A ref with its old value may still be in another file than it was. */
     if (is_back && (!trail.is_ref || !item->now.mode == !item->wanted.mode)) {

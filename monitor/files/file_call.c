@@ -74,12 +74,10 @@ static void describe_open(struct file_call *call, bool is_missing)
                              (mode && !S_ISREG(mode) && !(S_ISBLK(mode) && writes));
 }
 
-static bool changes_access(const struct file_call *call)
+bool file_call_changes_list(const struct file_call *call)
 {
-    const struct gate_call *held = call->held;
-    return (call->st.st_mode ^ held->args[NEW_MODE]) & ALLPERMS ||
-           (held->sets_access_list &&
-            (held->list_is_more_than_a_mode || access_list_exists(call->path)));
+    return call->held->sets_access_list &&
+           (call->held->list_is_more_than_a_mode || access_list_exists(call->path));
 }
 
 static void describe(struct file_call *call, const struct file_names *names)
@@ -99,7 +97,9 @@ static void describe(struct file_call *call, const struct file_names *names)
     case GATE_OP_CHMOD:
         call->access = FILE_MODE;
         call->context.gained_mode = (mode_t)held->args[NEW_MODE] & ~mode & ALLPERMS;
-        call->does_nothing |= mode && (!call->st.st_nlink || !changes_access(call));
+        call->does_nothing |=
+            mode && (!call->st.st_nlink || (!((mode ^ held->args[NEW_MODE]) & ALLPERMS) &&
+                                            !file_call_changes_list(call)));
         break;
     case GATE_OP_LINK:
     case GATE_OP_RENAME:

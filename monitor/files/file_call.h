@@ -27,6 +27,8 @@ struct file_names {
 int file_call_read(struct gate_call *held, struct file_names *names, struct file_call *out);
 /* Whether the kernel is sure to refuse it, or it is a read of an empty file. */
 bool file_call_is_moot(const struct file_call *call, const struct file_names *names);
+/* Whether it sets an access list, other than as a way to set a plain mode. */
+bool file_call_changes_list(const struct file_call *call);
 void file_names_free(struct file_names *names);
 
 /* Borrows from the call. */

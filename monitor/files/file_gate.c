@@ -97,7 +97,7 @@ static enum keep_action keep_action_of(const struct file_call *call)
     case GATE_OP_REMOVE:
         return KEEP_REMOVE;
     case GATE_OP_CHMOD:
-        return call->held->sets_access_list ? KEEP_ACCESS_LIST : KEEP_MODE;
+        return file_call_changes_list(call) ? KEEP_ACCESS_LIST : KEEP_MODE;
     case GATE_OP_LINK:
         return call->st.st_nlink ? KEEP_LINK : KEEP_CREATE;
     case GATE_OP_RENAME:

@@ -136,6 +136,45 @@ def test_and_comes_back_with_a_redo(world, project, name, bits):
     assert access(path) == (bits, {})
     project.undo("--redo")
     assert access(path) == shared
+    project.undo()
+    assert access(path) == (bits, {})
+
+
+def test_a_folders_list_is_listed_and_undone_whatever_was_added_to_it(world, project):
+    folder = world.mkdir("top")
+    folder.chmod(0o770)
+    project.session(share("top"))
+    world.write("top/mine", "")
+    assert "top" in project.undo("--list").stdout
+    project.undo()
+    assert access(folder) == (0o770, {})
+
+
+def test_lists_go_back_step_by_step(world, project, set_list):
+    file = world.write("notes", "text", 0o770)
+    project.session(share("notes"), "echo more >>notes", f"FILE=notes {set_list} path 7 4 0 7")
+    for step, expected in (("3", {LIST: FOR_ONE_USER}), ("2", {LIST: FOR_ONE_USER}), ("1", {})):
+        project.undo("--step", step)
+        assert access(file) == (0o770, expected)
+
+
+@pytest.mark.parametrize("change", ["FILE=notes {} path 7 0 0",
+                                    "cat notes >new; chmod 770 new; mv new notes"])
+def test_a_list_that_was_dropped_comes_back(world, project, set_list, change):
+    file = world.write("notes", "text" * 500_000)
+    share_with_one_user(file)
+    project.session(change.format(set_list))
+    project.undo()
+    assert access(file) == (0o770, {LIST: FOR_ONE_USER})
+
+
+def test_access_that_the_user_took_away_since_is_a_conflict(world, project):
+    file = world.write("notes", "text")
+    share_with_one_user(file)
+    project.session("echo more >>notes")
+    os.removexattr(file, LIST)
+    assert "notes is left alone" in project.undo(status=1).stderr
+    assert access(file) == (0o770, {})
 
 
 def test_a_list_that_the_user_added_since_stays(world, project):
@@ -143,15 +182,16 @@ def test_a_list_that_the_user_added_since_stays(world, project):
     project.session("echo more >>notes")
     project.undo()
     share_with_one_user(file)
-    project.undo()
+    project.undo(status=1)
     assert is_shared_as_before(file)
 
 
-def test_what_comes_back_inherits_no_list(world, project):
+@pytest.mark.parametrize("change", ["rm -r private", "rm -r private; mkdir private"])
+def test_what_comes_back_inherits_no_list(world, project, change):
     file = world.write("private/notes", "text", 0o640)
     before = access(file), access(file.parent)
     os.setxattr(world.project, DEFAULT_LIST, FOR_ONE_USER)
-    project.session("rm -r private")
+    project.session(change)
     project.undo()
     assert (access(file), access(file.parent)) == before
 
@@ -159,13 +199,15 @@ def test_what_comes_back_inherits_no_list(world, project):
 @pytest.mark.parametrize("engine", ["overlay", "copy"])
 def test_what_is_applied_has_the_list_that_it_would_have_without_a_stage(world, engine):
     command = ("echo 1 >new; mkdir made; echo 2 >private/new; echo 3 >>private/notes;"
-               "rm old; echo 4 >old; perl -e 'rename qw(shared moved) or die'")
+               "rmdir remade; mkdir remade; rm old; echo 4 >old;"
+               "perl -e 'rename qw(shared moved) or die'")
     found = []
     for name in ("bare", "staged"):
         top = world.mkdir(world.home / name)
         for file in ("private/notes", "old", "shared/notes"):
             world.write(top / file, "text", 0o640)
         share_with_one_user(top / "shared")
+        world.mkdir(top / "remade").chmod(0o700)
         os.setxattr(top, DEFAULT_LIST, FOR_ONE_USER)
         if name == "bare":
             world.run("sh", "-ec", command, cwd=top, check=True)
@@ -178,9 +220,10 @@ def test_what_is_applied_has_the_list_that_it_would_have_without_a_stage(world, 
 
 
 @pytest.mark.parametrize("engine", ["overlay", "copy"])
-def test_an_apply_keeps_the_list(world, engine):
+@pytest.mark.parametrize("change", ["echo more >>notes", "sed -i 's/$/more\\n/' notes"])
+def test_an_apply_keeps_the_list(world, engine, change):
     file = world.write("notes", "text")
     share_with_one_user(file)
-    world.wrap("--stage", "--stage-engine", engine, "sh", "-c", "echo more >>notes", check=True)
+    world.wrap("--stage", "--stage-engine", engine, "sh", "-c", change, check=True)
     world.wrap("apply", "--all", "--yes", check=True)
     assert is_shared_as_before(file) and file.read_text() == "textmore\n"

@@ -20,6 +20,10 @@ def test_a_folder_that_the_session_ignores_first_is_still_kept(project, ignoring
     ("git config core.excludesFile ~/link; ln -s mine ~/link; touch ~/mine", "echo out >>~/link"),
     ("echo out >~/mine", "git config core.excludesFile ~/mine"),
     ("echo out >~/mine", "git config --global core.excludesFile '~/mine'"),
+    ("echo out >~/mine; git config core.excludesFile ~/mine.old",
+     "git config core.excludesFile ~/mine"),
+    ("echo out >~/mine; git config --global core.excludesFile ~/mine;"
+     "git config core.excludesFile ~/none", "git config --unset core.excludesFile"),
     ("echo out >.gitignore; echo '!out' >sub/.gitignore", "rm sub/.gitignore"),
 ])
 def test_also_when_it_does_so_in_a_roundabout_way(project, before, ignoring):
@@ -41,19 +45,38 @@ def test_another_change_to_gits_settings_keeps_no_output(project):
 @pytest.mark.parametrize("tracked, mark", [
     ("build/release.sh", "build/CMakeCache.txt"), ("target/notes", "target/CACHEDIR.TAG"),
     (".gradle/init.gradle", "a"), ("sub/.cache/fixture", "a"), ("app.tsbuildinfo", "a"),
+    ("build/main.d", "a"), ("node_modules/.gitignore", "a"),
 ])
-def test_what_git_tracks_among_output_and_caches_is_kept(project, tracked, mark):
+@pytest.mark.parametrize("first", ["true", "rm -rf .git"])
+def test_what_git_tracks_among_output_and_caches_is_kept(project, tracked, mark, first):
     project.files({tracked: "one\n"})
     project.sh(f"git init -q; git add -f .; git commit -qm one; echo two >>{tracked}; touch {mark}")
-    project.session(f"rm -r {tracked.partition('/')[0]}")
+    project.session(f"{first}; rm -r {tracked.partition('/')[0]}")
     project.undo()
     assert project.read(tracked) == "one\ntwo\n"
 
 
+@pytest.mark.parametrize("before, change, file", [
+    ("git worktree add -q tree", "git worktree remove --force tree", "tree/.cache/a"),
+    ("git worktree add -q tree", "cd tree; git rm -rqf --cached .cache; rm -r .cache",
+     "tree/.cache/a"),
+    ("git worktree add -q dist", "rm dist/page", "dist/page"),
+    ("mkdir venv; touch venv/a; git add -f venv", "git reset -q; rm -r venv", "venv/a"),
+    ("touch .cache/.keep; git add -f .cache", "git rm -qf --cached .cache/a; rm .cache/a",
+     ".cache/a"),
+])
+def test_also_in_another_work_tree_or_once_it_is_unstaged(project, before, change, file):
+    project.files({".cache/a": "", "page": "", ".gitignore": "dist\ntree\n"})
+    project.sh(f"git init -q; git add -f .; git commit -qm one; {before}; echo mine >{file}")
+    project.session(change)
+    project.undo()
+    assert project.read(file) == "mine\n"
+
+
 @pytest.mark.parametrize("folder", [".cache", "build"])
-def test_a_placeholder_keeps_nothing(project, folder):
-    project.files({f"{folder}/.gitkeep": ""})
-    project.sh(f"git init -q; git add -f .; git commit -qm one; touch {folder}/CACHEDIR.TAG")
+def test_a_placeholder_keeps_nothing_but_itself(project, folder):
+    project.files({f"{folder}/.gitkeep": "", ".gitignore": "build/*\n!.gitkeep\n"})
+    project.sh("git init -q; git add -f .; git commit -qm one")
     project.session(f"echo 1 >{folder}/data; touch a")
     assert project.changed() == {"a": "created"}
 
