@@ -54,6 +54,19 @@ bool access_list_is_on(int fd)
     return fgetxattr(fd, names[0], NULL, 0) > 0;
 }
 
+bool access_lists_differ(int fd, int other_fd)
+{
+    auto_free char *list = xmalloc(XATTR_SIZE_MAX);
+    auto_free char *other = xmalloc(XATTR_SIZE_MAX);
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+        ssize_t size = fgetxattr(fd, names[i], list, XATTR_SIZE_MAX);
+        if (size != fgetxattr(other_fd, names[i], other, XATTR_SIZE_MAX) ||
+            (size > 0 && memcmp(list, other, (size_t)size) != 0))
+            return true;
+    }
+    return false;
+}
+
 void access_list_describe(const char *path, struct buf *out)
 {
     ssize_t size = lgetxattr(path, names[0], NULL, 0);

@@ -11,6 +11,8 @@ bool access_list_exists(const char *path);
  * `from_fd` has none. */
 int access_list_copy(int from_fd, int to_fd);
 bool access_list_is_on(int fd);
+/* Also the lists for new files. In our user namespace, other users all look alike. */
+bool access_lists_differ(int fd, int other_fd);
 /* Adds what the list says beyond the mode, which is nothing if there is none. It leaves out whom
  * each entry names, so as to be the same in our user namespace. */
 void access_list_describe(const char *path, struct buf *out);

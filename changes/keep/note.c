@@ -317,9 +317,9 @@ static void note_moving_tree(struct noting *noting, const struct move *move, con
             continue;
         if (move->arrives) {
             struct entry after = old.now;
-            if (!is_incidental && after.size <= VERSION_DIGEST_SIZE_MAX &&
-                (noting->digest_budget -= after.size + MOVED_FILE_COST) > 0)
-                version_digest_small(keep->root_fd, old_path, &after);
+            bool reads = !is_incidental && after.size <= VERSION_DIGEST_SIZE_MAX &&
+                         (noting->digest_budget -= after.size + MOVED_FILE_COST) > 0;
+            version_move(keep->root_fd, old_path, new_path, reads, &after);
             old.moved_to = log_moving_path(noting, move, &(struct subject){ new_path }, &after);
         }
         /* Where it goes, nothing would keep it. */

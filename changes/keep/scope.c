@@ -50,7 +50,8 @@ static bool is_tracked(struct keep_scope *scope, const char *path)
 static bool holds_no_tracked_work(struct keep_scope *scope, const char *folder)
 {
     pthread_mutex_lock(&scope->mutex);
-    tracked_read_around(&scope->tracked, scope->places, folder);
+    if (!scope->overlooks_tracking)
+        tracked_read_around(&scope->tracked, scope->places, folder);
     enum tracked_as as = tracked_find(&scope->tracked, folder);
     pthread_mutex_unlock(&scope->mutex);
     return as != TRACKED_WORK;

@@ -19,6 +19,8 @@ struct keep_scope {
     int64_t began_ns;
     struct map ignore_files;
     struct tracked tracked;
+    /* Go by names, marks and ignore files alone. */
+    bool overlooks_tracking;
 };
 
 /* Looks at files only the first time that it meets such a folder. */

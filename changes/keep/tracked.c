@@ -12,6 +12,8 @@ struct known_repository {
     /* NULL if it could not be read. */
     char *index_path;
     struct entry index;
+    /* The session made it, and wrote its files before any index could list them. */
+    bool is_own;
 };
 
 static struct entry inspect(const char *path)
@@ -39,13 +41,19 @@ static void add(struct tracked *tracked, const struct places *places, const char
     }
 }
 
+static bool is_own(const struct tracked *tracked, const char *top)
+{
+    const struct known_repository *known = map_find(&tracked->repositories, top, strlen(top) - 1);
+    return known && known->is_own;
+}
+
 /* `start` is a work tree's top, or a git directory. */
 static void read_repository(struct tracked *tracked, const struct places *places, const char *start)
 {
     struct known_repository *known =
         map_obtain(&tracked->repositories, MAP_TEXT(start), sizeof(*known));
     const struct entry now = inspect(known->index_path);
-    if (known->index_path && entry_is_untouched(&known->index, &now))
+    if (known->is_own || (known->index_path && entry_is_untouched(&known->index, &now)))
         return;
     const struct libgit *git = libgit_load(NULL);
     git_repository *repository = NULL;
@@ -58,7 +66,7 @@ static void read_repository(struct tracked *tracked, const struct places *places
 
     const char *top = git->repository_workdir(repository);
     git_index *index = NULL;
-    if (top && git->repository_index(&index, repository) == 0)
+    if (top && !is_own(tracked, top) && git->repository_index(&index, repository) == 0)
         for (size_t i = 0; i < git->index_entrycount(index); i++)
             add(tracked, places, top, git->index_get_byindex(index, i)->path);
     git->index_free(index);
@@ -94,8 +102,12 @@ void tracked_read_before(struct tracked *tracked, const struct places *places, c
     auto_free char *start = classify_is_git_index(path) && !text_is(path + length, "/index")
                                 ? path_parent(path)
                                 : xstrndup(path, length - strlen("/.git"));
-    if (!map_find(&tracked->repositories, MAP_TEXT(start)))
-        read_repository(tracked, places, start);
+    if (map_find(&tracked->repositories, MAP_TEXT(start)))
+        return;
+    struct known_repository *known =
+        map_obtain(&tracked->repositories, MAP_TEXT(start), sizeof(*known));
+    known->is_own = !path[length] && access(path, F_OK) < 0;
+    read_repository(tracked, places, start);
 }
 
 enum tracked_as tracked_find(const struct tracked *tracked, const char *path)

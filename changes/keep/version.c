@@ -66,11 +66,25 @@ void version_digest(int dir_fd, const char *path, const char *name, struct entry
     }
 }
 
+static bool is_small(const char *name, const struct entry *entry)
+{
+    return entry->size <= VERSION_DIGEST_SIZE_MAX ? !classify_is_git_object(name)
+                                                  : classify_is_git_index(name);
+}
+
 void version_digest_small(int root_fd, const char *path, struct entry *entry)
 {
-    if (entry->size <= VERSION_DIGEST_SIZE_MAX ? !classify_is_git_object(path)
-                                               : classify_is_git_index(path))
+    if (is_small(path, entry))
         version_digest(root_fd, path + 1, path, entry);
+}
+
+void version_move(int root_fd, const char *path, const char *to, bool reads, struct entry *entry)
+{
+    entry->digest = (struct digest){ 0 };
+    if (S_ISDIR(entry->mode))
+        add_access_list(path, to, entry);
+    else if (reads && is_small(to, entry))
+        version_digest(root_fd, path + 1, to, entry);
 }
 
 bool version_is_same(const struct entry *a, const struct entry *b)

@@ -21,6 +21,9 @@ int version_inspect_resolved(int root_fd, const char *path, struct entry *out, s
 void version_digest(int dir_fd, const char *path, const char *name, struct entry *entry);
 /* The same, unless it is too large. */
 void version_digest_small(int root_fd, const char *path, struct entry *entry);
+/* Makes `entry` what it will be once it has moved, since a digest depends on the name. A small file
+ * gets one if it `reads`. */
+void version_move(int root_fd, const char *path, const char *to, bool reads, struct entry *entry);
 
 /* By contents where both have a digest, and otherwise by size and time. */
 bool version_is_same(const struct entry *a, const struct entry *b);

@@ -139,15 +139,30 @@ static int fill_slots(struct journal *journal, const struct layers *layers, stru
     return journal_sync_slots(journal, journal_new_slot, err);
 }
 
-/* A directory that gets another mode stays in place. Its slots are empty ones, which hold its old
- * and its new access lists. */
+/* A run cannot give a directory a list, so a staged one that differs is older than the user's, or
+ * was inherited by a directory that the run made anew. Only then could its mask open the group. */
+static bool gets_other_lists(const struct layer *layer, const struct change *change)
+{
+    const char *source;
+    int source_fd = layer_source(layer, change, &source);
+    auto_close int wanted_fd = files_open_directory(source_fd, source);
+    auto_close int real_fd = files_open_directory(layer->real_fd, change->path);
+    bool is_staged = layer->files_fd >= 0;
+    if (is_staged)
+        return change->after.mode & ~change->before.mode & S_IRWXG && !access_list_is_on(real_fd) &&
+               access_list_is_on(wanted_fd);
+    return access_lists_differ(real_fd, wanted_fd);
+}
+
+/* A directory that gets other access lists stays in place. Its slots are empty ones, which hold the
+ * old lists and the new. */
 static int fill_directory_slots(const struct journal *journal, const struct layers *layers,
                                 struct error *err)
 {
     changes_for_each(change, &journal->changes) {
-        if (!change_is_directory_mode(change))
-            continue;
         const struct layer *layer = &layers->items[change->layer];
+        if (!change_is_directory_mode(change) || !gets_other_lists(layer, change))
+            continue;
         struct slot old = journal_old_slot(journal, change),
                     new = journal_new_slot(journal, change);
         const char *source;
@@ -156,9 +171,7 @@ static int fill_directory_slots(const struct journal *journal, const struct laye
             files_copy_contents(layer->real_fd, change->path, S_IFDIR, old.dir_fd, old.name);
         if (result == 0)
             result = files_copy_contents(source_fd, source, S_IFDIR, new.dir_fd, new.name);
-        /* Only one with a list has anything to lose in a power cut. */
-        auto_close int old_fd = result < 0 ? -1 : files_open_directory(old.dir_fd, old.name);
-        if (access_list_is_on(old_fd))
+        if (result == 0)
             result = files_sync(old.dir_fd, old.name);
         if (result < 0)
             return error_set(err, result, "cannot copy the access list of %s", change->name);

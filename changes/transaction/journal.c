@@ -336,7 +336,7 @@ int journal_duplicate(const struct journal *journal, journal_slot_fn *from, jour
         if (!change->before.mode)
             continue;
         int result = duplicate(from(journal, change), to(journal, change));
-        /* In a journal of version 0.1.0, a directory that stays has no slot. */
+        /* A directory that stays has a slot only if its access lists change. */
         if (result < 0 && !(result == -ENOENT && change_is_directory_mode(change)))
             return error_set(err, result, "cannot copy the earlier %s", change->name);
     }

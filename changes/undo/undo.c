@@ -26,8 +26,10 @@ int undo_plan_make(struct timeline *timeline, const struct undo_request *request
 {
     auto_free char *home = dirs_home();
     auto_places struct places *places = places_new(home, timeline->project, environ);
+    /* What a clone tracks in its caches and output goes with the clone. */
     auto_with(keep_scope_free) struct keep_scope scope = { places, timeline->project,
-                                                           PTHREAD_MUTEX_INITIALIZER };
+                                                           PTHREAD_MUTEX_INITIALIZER,
+                                                           .overlooks_tracking = true };
     struct undo_items *items = &out->items;
     items->timeline = timeline;
     trace_paths(items, request);

@@ -9,6 +9,7 @@
 #include "base/system/proc.h"
 #include "base/text.h"
 #include "changes/access_list.h"
+#include "changes/keep/version.h"
 
 enum {
     /* In a gate_call's arguments. */
@@ -74,9 +75,16 @@ static void describe_open(struct file_call *call, bool is_missing)
                              (mode && !S_ISREG(mode) && !(S_ISBLK(mode) && writes));
 }
 
+static bool changes_mode(const struct file_call *call)
+{
+    return (call->st.st_mode ^ call->held->args[NEW_MODE]) & ALLPERMS;
+}
+
 bool file_call_changes_list(const struct file_call *call)
 {
-    return call->held->sets_access_list &&
+    /* Only by its mode could undo tell that a large file has changed. */
+    bool shows = call->st.st_size <= VERSION_DIGEST_SIZE_MAX || changes_mode(call);
+    return call->held->sets_access_list && shows &&
            (call->held->list_is_more_than_a_mode || access_list_exists(call->path));
 }
 
@@ -98,8 +106,7 @@ static void describe(struct file_call *call, const struct file_names *names)
         call->access = FILE_MODE;
         call->context.gained_mode = (mode_t)held->args[NEW_MODE] & ~mode & ALLPERMS;
         call->does_nothing |=
-            mode && (!call->st.st_nlink || (!((mode ^ held->args[NEW_MODE]) & ALLPERMS) &&
-                                            !file_call_changes_list(call)));
+            mode && (!call->st.st_nlink || (!changes_mode(call) && !file_call_changes_list(call)));
         break;
     case GATE_OP_LINK:
     case GATE_OP_RENAME:

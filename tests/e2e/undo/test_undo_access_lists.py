@@ -168,6 +168,37 @@ def test_a_list_that_was_dropped_comes_back(world, project, set_list, change):
     assert access(file) == (0o770, {LIST: FOR_ONE_USER})
 
 
+@pytest.mark.parametrize("move", ["mv .git .git.bak", "mv .git/hooks hooks",
+                                  "git clone -q --bare . new.git; mv new.git other"])
+def test_gits_data_can_be_moved_in_a_shared_project(world, project, move):
+    os.setxattr(world.project, DEFAULT_LIST, FOR_ONE_USER)
+    project.sh("git init -q; touch a; git add a; git commit -qm one")
+    project.session(move)
+    project.undo()
+    assert project.sh("ls -A; git log --format=%s") == ".git\na\none\n"
+
+
+def test_a_change_that_undo_would_not_notice_needs_no_room(world):
+    file = world.write("large", "text" * 2_000_000, 0o770)
+    world.write(world.home / ".config/shadow-wrap/policy.yaml", "undo: {max_size: 1M}\n")
+    world.wrap("sh", "-c", share("large"), check=True)
+    assert is_shared_as_before(file)
+
+
+@pytest.mark.parametrize("engine", ["overlay", "copy"])
+def test_a_stage_leaves_a_folder_the_lists_that_the_user_gave_it_since(world, engine):
+    folder = world.mkdir("top")
+    share_with_one_user(folder)
+    os.setxattr(folder, DEFAULT_LIST, FOR_ONE_USER)
+    world.wrap("--stage", "--stage-engine", engine, "chmod", "o+x", "top", check=True)
+    os.removexattr(folder, DEFAULT_LIST)
+    world.wrap("apply", "--all", "--yes", check=True)
+    assert mode(folder) == 0o771 and os.listxattr(folder) == [LIST]
+    os.removexattr(folder, LIST)
+    world.wrap("apply", "--rollback", check=True)
+    assert access(folder) == (0o770, {})
+
+
 def test_access_that_the_user_took_away_since_is_a_conflict(world, project):
     file = world.write("notes", "text")
     share_with_one_user(file)

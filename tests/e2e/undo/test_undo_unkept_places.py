@@ -73,6 +73,15 @@ def test_also_in_another_work_tree_or_once_it_is_unstaged(project, before, chang
     assert project.read(file) == "mine\n"
 
 
+@pytest.mark.parametrize("copy", ["git clone -q . new", "git worktree add -q new"])
+def test_a_new_work_tree_goes_with_what_it_tracks_there(project, copy):
+    project.files({"dist/app.js": "1", "node_modules/a/i.js": "1", ".gitignore": "dist"})
+    project.sh("git init -q; git add -f .; git commit -qm one")
+    project.session(copy, "cd new; git status -s; mkdir .cache; echo 2 >>dist/app.js")
+    project.undo()
+    assert project.sh("ls") == "dist\nnode_modules\n"
+
+
 @pytest.mark.parametrize("folder", [".cache", "build"])
 def test_a_placeholder_keeps_nothing_but_itself(project, folder):
     project.files({f"{folder}/.gitkeep": "", ".gitignore": "build/*\n!.gitkeep\n"})
