@@ -51,11 +51,17 @@ def is_alive(pid):
     return process_state(pid) not in (None, "Z", "X")
 
 
+def has_stopped(pid):
+    """Each thread stops by itself, and works on until then."""
+    states = {process_state(tid) for tid in os.listdir(f"/proc/{pid}/task")}
+    return states - {None, "Z", "X"} == {"T"}
+
+
 @contextlib.contextmanager
 def stopped(pid):
     os.kill(pid, signal.SIGSTOP)
     try:
-        wait_for(lambda: process_state(pid) == "T")
+        wait_for(lambda: has_stopped(pid))
         yield
     finally:
         with contextlib.suppress(ProcessLookupError):

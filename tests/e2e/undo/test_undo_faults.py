@@ -1,6 +1,7 @@
 """Limits, other filesystems, full disks and SIGKILL lose nothing."""
 
 import collections
+import contextlib
 import os
 import signal
 
@@ -38,7 +39,9 @@ def test_a_session_whose_wrapper_was_killed_is_undone(world, project, victims):
         os.kill(guardian, signal.SIGSTOP)
         os.kill(supervisor, signal.SIGSTOP)
         for pid in tree:
-            os.kill(pid, signal.SIGKILL)
+            # The kernel ends some of them with their parent.
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
     else:
         os.kill(guardian if victims == "guardian" else supervisor, signal.SIGKILL)
     session.end()
