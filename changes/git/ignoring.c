@@ -26,8 +26,8 @@ bool git_ignores(const char *folder, struct git_ignoring *out)
         return false;
     const char *top = git->repository_workdir(repository);
     const char *inside = top ? text_after(folder, top) : NULL;
-    /* A name below it, since `out/` followed by a star covers all that it holds. */
-    auto_free char *path = inside ? path_join(inside, "-") : NULL;
+    /* Only where the folder itself is ignored can no rule make an exception inside it. */
+    auto_free char *path = inside ? xasprintf("%s/", inside) : NULL;
     int ignored = 0;
     if (path && git->ignore_path_is_ignored(&ignored, repository, path) == 0 && ignored)
         *out = (struct git_ignoring){ xstrdup(top), find_excludes_file(git, repository, top) };

@@ -1,4 +1,4 @@
-/* Whether the repository around a folder ignores what is in it, by its rules as they are now. */
+/* Whether the repository around a folder ignores all of it, by its rules as they are now. */
 #pragma once
 
 #include <stdbool.h>

@@ -35,6 +35,16 @@ def test_also_when_it_does_so_in_a_roundabout_way(project, before, ignoring):
     assert project.read("sub/out/results.csv") == "mine"
 
 
+@pytest.mark.parametrize("rules", ["*\n!*/\n!*.c\n", "build/*\n!build/main.c\n"])
+@pytest.mark.parametrize("tracked", [".gitignore", "build/.gitkeep"])
+def test_a_file_that_git_does_not_ignore_is_no_output(project, rules, tracked):
+    project.files({"build/main.c": "mine", "build/.gitkeep": "", ".gitignore": rules})
+    project.sh(f"git init -q; git add -f {tracked}; git commit -qm one")
+    project.session("rm -r build; touch a")
+    project.undo()
+    assert project.read("build/main.c") == "mine"
+
+
 def test_another_change_to_gits_settings_keeps_no_output(project):
     project.files({"dist/app.js": "1", "../mine": "dist"})
     project.sh("git init -q; git config core.excludesFile ~/mine")
@@ -85,7 +95,8 @@ def test_a_new_work_tree_goes_with_what_it_tracks_there(project, copy):
 @pytest.mark.parametrize("folder", [".cache", "build"])
 def test_a_placeholder_keeps_nothing_but_itself(project, folder):
     project.files({f"{folder}/.gitkeep": "", ".gitignore": "build/*\n!.gitkeep\n"})
-    project.sh("git init -q; git add -f .; git commit -qm one")
+    project.sh("git init -q; git add -f .; git commit -qm one; mkdir -p build;"
+               "touch build/CMakeCache.txt")
     project.session(f"echo 1 >{folder}/data; touch a")
     assert project.changed() == {"a": "created"}
 
